@@ -1,0 +1,40 @@
+# The front door. Each target installs the Debian packages that it lacks, configures a build in
+# build/, and runs there. After ./configure in this folder, make reads GNUmakefile in its place.
+#
+#   make demo | check | bench | install prefix=DIR
+#
+# CONFIGURE_FLAGS goes to configure, and BUILD names another build folder.
+
+BUILD = build
+CONFIGURE_FLAGS =
+JOBS := $(shell getconf _NPROCESSORS_ONLN 2>/dev/null || echo 1)
+
+# A build is configured again when its flags or the installed packages change.
+inputs = { echo $(CONFIGURE_FLAGS); dpkg-query -W 2>/dev/null | cksum; }
+
+packages_demo = demo
+packages_check = demo check
+packages_distcheck = $(packages_check)
+packages_bench = $(packages_check) bench
+packages_check-exports = $(packages_check) exports
+packages_check-tracers = $(packages_check) tracers
+packages_check-ports = $(packages_check) ports
+packages_check-packages = $(packages_check) deb
+packages_deb = deb
+
+targets = all demo check check-exports check-tracers check-ports check-packages bench \
+	install uninstall dist distcheck deb
+.PHONY: $(targets) clean
+.NOTPARALLEL:
+
+$(targets):
+	@sh build-aux/install-packages.sh build $(packages_$@)
+	@test -f configure || autoreconf -i
+	@mkdir -p '$(BUILD)'
+	@test -f '$(BUILD)/GNUmakefile' && $(inputs) | cmp -s - '$(BUILD)/configured' || \
+		{ cd '$(BUILD)' && '$(CURDIR)/configure' -q $(CONFIGURE_FLAGS) && $(inputs) >configured; }
+	@$(MAKE) -s -C '$(BUILD)' -j$(JOBS) all
+	@$(MAKE) -s -C '$(BUILD)' -j$(JOBS) $@
+
+clean:
+	rm -rf '$(BUILD)'

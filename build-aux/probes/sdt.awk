@@ -1,0 +1,62 @@
+# The back end over <sys/sdt.h>: one nop and one ELF note for each site.
+#
+# The header defines its own semaphores, so no `dtrace -G` step is needed.
+# Defining _SDT_HAS_SEMAPHORES would change the engine's own probes, so each
+# probe is an inline function, compiled while three macros of <sys/sdt.h> are
+# replaced.
+
+function emit_probe(p,    a) {
+    printf "VMTAP_INLINE_ void vmtap_probe_%s_(%s)\n{\n", name[p], arguments(p, "const char *NAME", "TYPE NAME")
+    for (a = 1; a <= argc[p]; a++)
+        if (type[p, a] == "string" && !(argument[p, a] == "label" && name[p] !~ /^code__/))
+            printf "    if (%s_ENABLED())\n        vmtap_touch_(%s);\n", macro[p], argument[p, a]
+    printf "    STAP_PROBE%d(vmtap, %s, %s);\n}\n", argc[p], name[p], arguments(p, "(uint64_t)(uintptr_t)NAME", "NAME")
+    printf "#define %s(%s) \\\n", macro[p], arguments(p, "NAME", "NAME")
+    printf "    vmtap_probe_%s_(%s)\n\n", name[p], arguments(p, "(NAME)", "(TYPE)(NAME)")
+}
+
+function is_call(p) {
+    return name[p] == "function__entry" || name[p] == "function__return"
+}
+
+END {
+    # Byte offsets in struct vmtap_word of the semaphores that the library answers.
+    in_word["counter__value"] = 2
+    in_word["stack__frame"] = 4
+    in_word["stack__publish"] = 6
+
+    print "/* Generated from probes.d: the probes over <sys/sdt.h>. */"
+    print "#include <vmtap/sdt.h>\n"
+    for (p = 1; p <= probes; p++) {
+        if (name[p] in in_word) {
+            semaphore = "vmtap_word_.bits.part." name[p]
+            symbol = "vmtap_word_+" in_word[name[p]]
+        } else {
+            semaphore = symbol = "vmtap_" name[p] "_semaphore"
+            printf "VMTAP_SEMAPHORE_(%s)\n", semaphore
+        }
+        printf "#define VMTAP_SEMAPHORE_%s %s\n", name[p], semaphore
+        printf "#define VMTAP_SYMBOL_%s \"%s\"\n", name[p], symbol
+        printf "#define %s_ENABLED() VMTAP_UNLIKELY_(%s)\n\n", macro[p], semaphore
+    }
+    print "#ifdef __clang__\n#pragma clang diagnostic push"
+    print "#pragma clang diagnostic ignored \"-Wgnu-zero-variadic-macro-arguments\"\n#endif"
+    count = split("_SDT_SEMAPHORE _SDT_NOTE_SEMAPHORE_USE STAP_SDT_ARG_CONSTRAINT", replaced, " ")
+    for (m = 1; m <= count; m++)
+        printf "#pragma push_macro(\"%s\")\n#undef %s\n", replaced[m], replaced[m]
+    print "#define _SDT_SEMAPHORE(provider, name) VMTAP_NOTE_ADDRESS_ VMTAP_SYMBOL_##name \"\\n\""
+    print "#define _SDT_NOTE_SEMAPHORE_USE(provider, name) \\"
+    print "    __asm__ __volatile__(\"\" : : \"m\"(VMTAP_SEMAPHORE_##name));"
+    print "#define STAP_SDT_ARG_CONSTRAINT nr\n"
+    for (p = 1; p <= probes; p++)
+        if (!is_call(p))
+            emit_probe(p)
+    print "#if defined(VMTAP_MEMORY_OPERANDS) && !defined(__clang__) && defined(__x86_64__)"
+    print "#undef STAP_SDT_ARG_CONSTRAINT\n#define STAP_SDT_ARG_CONSTRAINT nor\n#endif\n"
+    for (p = 1; p <= probes; p++)
+        if (is_call(p))
+            emit_probe(p)
+    for (m = 1; m <= count; m++)
+        printf "#pragma pop_macro(\"%s\")\n", replaced[m]
+    print "#ifdef __clang__\n#pragma clang diagnostic pop\n#endif"
+}

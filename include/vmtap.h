@@ -1,0 +1,406 @@
+/*
+ * vmtap: what a language engine calls to report what it does. See vmtap(3).
+ *
+ *   -DVMTAP_DISABLE       every call vanishes
+ *   -DVMTAP_PROBES_ONLY   every call is a probe; there is nothing to link
+ *   neither               probes, recorder and sampler; link libvmtap
+ *
+ * The calls of one context come from the OS thread that runs it; only background GC phases may come
+ * from another. Make a call that changes the stack while the old stack can still be walked.
+ */
+#ifndef VMTAP_H
+#define VMTAP_H
+
+#include <vmtap/context.h>
+#include <vmtap/control.h>
+#include <vmtap/counter.h>
+#include <vmtap/label.h>
+#include <vmtap/probes.h>
+
+VMTAP_BEGIN_C_
+
+/* The macros that `dtrace -h` writes take a plain char *. */
+#define VMTAP_TEXT_(text) ((char *)(uintptr_t)(text))
+
+#if VMTAP_LINKED
+
+#define VMTAP_WORD_() VMTAP_LOAD_(vmtap_word_.bits.all)
+#define VMTAP_ALWAYS_(context, event, thread, first, second, name)                                 \
+    vmtap_on_event_(context, VMTAP_ON_##event##_, thread, first, second, name)
+#define VMTAP_LISTENING_(context) VMTAP_UNLIKELY_(VMTAP_WORD_() | VMTAP_LOAD_((context)->wants_))
+#define VMTAP_RECORDS_OBJECTS_(context) VMTAP_UNLIKELY_((context)->sampled_)
+
+/*
+ * Reads both sides afresh, as another thread writes them. The assembly compares straight from
+ * memory, which compilers do not do for an atomic load.
+ */
+VMTAP_INLINE_ int vmtap_differs_(uint64_t word, const uint64_t *seen)
+{
+#if defined(__x86_64__) && defined(__GCC_ASM_FLAG_OUTPUTS__)
+    int differs;
+    __asm__ __volatile__("{cmpq %2, %1|cmp %1, %2}" : "=@ccne"(differs) : "r"(word), "m"(*seen));
+    return differs;
+#else
+    return word != VMTAP_LOAD_(*seen);
+#endif
+}
+
+VMTAP_STATIC_ uint64_t vmtap_enabled_(void)
+{
+    union vmtap_word_bits bits = {0};
+    bits.part.counter__value = !!VMTAP_COUNTER_VALUE_ENABLED();
+    bits.part.stack__frame = !!VMTAP_STACK_FRAME_ENABLED();
+    bits.part.stack__publish = !!VMTAP_STACK_PUBLISH_ENABLED();
+    return bits.all;
+}
+
+/* Keeps a probe out of tail position, which old `dtrace -G` mishandles. */
+#define VMTAP_NOT_LAST_() __asm__ __volatile__("")
+
+VMTAP_STATIC_ void vmtap_fire_frame_(uint64_t context, uint64_t thread, uint64_t frame,
+                                     uint64_t parent, const char *label)
+{
+    VMTAP_STACK_FRAME(context, thread, frame, parent, VMTAP_TEXT_(label));
+    VMTAP_NOT_LAST_();
+}
+
+VMTAP_STATIC_ void vmtap_fire_publish_(uint64_t context, uint64_t thread, uint64_t address)
+{
+    VMTAP_STACK_PUBLISH(context, thread, address);
+    VMTAP_NOT_LAST_();
+}
+
+VMTAP_STATIC_ void vmtap_fire_counter_(uint64_t context, uint64_t thread, const char *name,
+                                       int64_t value)
+{
+    VMTAP_COUNTER_VALUE(context, thread, VMTAP_TEXT_(name), value);
+    VMTAP_NOT_LAST_();
+}
+
+VMTAP_STATIC_ void vmtap_unload_(void)
+{
+    vmtap_on_unload_(&vmtap_word_);
+}
+
+#else
+
+#define VMTAP_ALWAYS_(context, event, thread, first, second, name)                                 \
+    ((void)(context), (void)(thread), (void)(first), (void)(second), (void)(name))
+#define VMTAP_LISTENING_(context) ((void)(context), 0)
+#define VMTAP_RECORDS_OBJECTS_(context) ((void)(context), 0)
+
+#endif
+
+#define VMTAP_REPORT_(context, event, thread, first, second, name)                                 \
+    do {                                                                                           \
+        if (VMTAP_LISTENING_(context))                                                             \
+            VMTAP_ALWAYS_(context, event, thread, first, second, name);                            \
+    } while (0)
+
+/* Contexts and executions */
+
+/* A flag of vmtap_context_new(): vmtap_context_forbid() from the first instant. */
+#define VMTAP_FORBIDDEN 1U
+
+/* `name` and `engine` must outlive the context. `engine` may be NULL. It cannot fail. */
+VMTAP_STATIC_ void vmtap_context_new(struct vmtap_context *context, uint64_t thread,
+                                     const char *name, const struct vmtap_engine *engine,
+                                     unsigned flags)
+{
+    memset(context, 0, sizeof *context);
+    context->name_ = name;
+    VMTAP_CONTEXT_NEW(VMTAP_ID(context), thread, VMTAP_TEXT_(name));
+#if VMTAP_LINKED
+    {
+        static const struct vmtap_binary_ binary = {
+            sizeof(struct vmtap_binary_), &vmtap_word_,       vmtap_enabled_, vmtap_fire_frame_,
+            vmtap_fire_publish_,          vmtap_fire_counter_};
+        /* A library's atexit() handlers also run when it is unloaded. */
+        if (vmtap_on_context_new_(context, thread, engine, &binary, !!(flags & VMTAP_FORBIDDEN)))
+            (void)atexit(vmtap_unload_);
+    }
+#else
+    (void)engine, (void)flags;
+#endif
+}
+
+/* Call it before the heap is torn down, and make no call with this context afterwards. */
+VMTAP_STATIC_ void vmtap_context_free(struct vmtap_context *context, uint64_t thread)
+{
+    VMTAP_CONTEXT_FREE(VMTAP_ID(context), thread, VMTAP_TEXT_(context->name_));
+#if VMTAP_LINKED
+    vmtap_on_context_free_(context);
+#endif
+}
+
+/*
+ * The host enters and leaves the engine. Only time inside an execution is profiled. These two call
+ * the library even while detached: a profiler that starts later must know which context runs.
+ */
+VMTAP_INLINE_ void vmtap_execute_begin(struct vmtap_context *context, uint64_t thread,
+                                       const char *name)
+{
+    VMTAP_EXECUTE_BEGIN(VMTAP_ID(context), thread, VMTAP_TEXT_(name));
+    VMTAP_ALWAYS_(context, EXECUTE_BEGIN, thread, 0, 0, name);
+}
+
+VMTAP_INLINE_ void vmtap_execute_end(struct vmtap_context *context, uint64_t thread,
+                                     const char *name)
+{
+    VMTAP_EXECUTE_END(VMTAP_ID(context), thread, VMTAP_TEXT_(name));
+    VMTAP_ALWAYS_(context, EXECUTE_END, thread, 0, 0, name);
+}
+
+/* Calls */
+
+/* For an engine whose labels cost a look-up: when this is 0, vmtap_function_entry() can be skipped.
+ */
+VMTAP_INLINE_ int vmtap_entry_wanted(const struct vmtap_context *context)
+{
+#if VMTAP_LINKED
+    if (VMTAP_UNLIKELY_(vmtap_differs_(VMTAP_WORD_(), &context->quiet)))
+        return 1;
+#endif
+    (void)context;
+    return !!VMTAP_FUNCTION_ENTRY_ENABLED();
+}
+
+/* `frame` is not 0; `parent` is 0 for a thread's outermost frame. `label` is vmtap_label_new()'s.
+ */
+VMTAP_INLINE_ void vmtap_function_entry(struct vmtap_context *context, uint64_t thread,
+                                        uint64_t frame, uint64_t parent, const char *label)
+{
+    VMTAP_FUNCTION_ENTRY(VMTAP_ID(context), thread, frame, parent, VMTAP_TEXT_(label));
+#if VMTAP_LINKED
+    {
+        uint64_t word = VMTAP_WORD_();
+        if (VMTAP_LIKELY_(!vmtap_differs_(word, &context->quiet)))
+            return;
+        if (!vmtap_differs_(word, &context->pushing) &&
+            vmtap_stack_is_top_(context->stack, thread, parent, 1))
+            vmtap_stack_push_(context->stack, context->stack->depth, label, frame, vmtap_native_());
+        else
+            vmtap_on_entry_(context, thread, frame, parent, label, vmtap_native_());
+    }
+#endif
+}
+
+VMTAP_INLINE_ void vmtap_function_return(struct vmtap_context *context, uint64_t thread,
+                                         uint64_t frame, uint64_t parent)
+{
+    VMTAP_FUNCTION_RETURN(VMTAP_ID(context), thread, frame, parent);
+#if VMTAP_LINKED
+    {
+        uint64_t word = VMTAP_WORD_();
+        if (VMTAP_LIKELY_(!vmtap_differs_(word, &context->quiet)))
+            return;
+        if (!vmtap_differs_(word, &context->pushing) &&
+            vmtap_stack_is_top_(context->stack, thread, frame, 0))
+            VMTAP_STORE_(context->stack->depth, context->stack->depth - 1);
+        else
+            vmtap_on_return_(context, thread, frame, parent);
+    }
+#endif
+}
+
+/* An exception removes every frame above `frame`; 0 removes them all. */
+VMTAP_INLINE_ void vmtap_function_unwind(struct vmtap_context *context, uint64_t thread,
+                                         uint64_t frame)
+{
+    VMTAP_FUNCTION_UNWIND(VMTAP_ID(context), thread, frame);
+    VMTAP_REPORT_(context, UNWIND, thread, frame, 0, NULL);
+}
+
+/* Answers a pending tick and changes nothing: for a long loop, or generated code. */
+VMTAP_INLINE_ void vmtap_poll(struct vmtap_context *context, uint64_t thread)
+{
+    (void)context, (void)thread;
+#if VMTAP_LINKED
+    {
+        uint64_t word = VMTAP_WORD_();
+        if (VMTAP_UNLIKELY_(vmtap_differs_(word, &context->quiet)) &&
+            vmtap_differs_(word, &context->pushing))
+            VMTAP_ALWAYS_(context, POLL, thread, 0, 0, NULL);
+    }
+#endif
+}
+
+/*
+ * A frame of the host's own, above whatever runs now. An unwind or a yield of the frame beneath
+ * removes it. It shows in recordings and on the published stack; it fires no probe.
+ */
+VMTAP_INLINE_ void vmtap_host_push(struct vmtap_context *context, const char *label)
+{
+    VMTAP_ALWAYS_(context, HOST_PUSH, 0, 0, 0, label);
+}
+
+VMTAP_INLINE_ void vmtap_host_pop(struct vmtap_context *context)
+{
+    VMTAP_ALWAYS_(context, HOST_POP, 0, 0, 0, NULL);
+}
+
+/* Threads */
+
+/* `thread` is about to run. A walker must be able to list it, and still see `previous` running. */
+VMTAP_INLINE_ void vmtap_thread_switch(struct vmtap_context *context, uint64_t thread,
+                                       uint64_t previous, enum vmtap_switch reason)
+{
+    VMTAP_THREAD_SWITCH(VMTAP_ID(context), thread, previous, (uint64_t)reason);
+    VMTAP_REPORT_(context, SWITCH, thread, previous, (uint64_t)reason, NULL);
+}
+
+/* An engine without a walker lists the frames of a resumed thread, outermost first, while this
+ * is 1. */
+VMTAP_INLINE_ int vmtap_frames_wanted(const struct vmtap_context *context)
+{
+    return !!VMTAP_LISTENING_(context);
+}
+
+VMTAP_INLINE_ void vmtap_thread_frame(struct vmtap_context *context, uint64_t thread,
+                                      uint64_t frame, uint64_t parent, const char *label)
+{
+    VMTAP_REPORT_(context, FRAME, thread, frame, parent, label);
+}
+
+VMTAP_INLINE_ void vmtap_thread_free(struct vmtap_context *context, uint64_t thread)
+{
+    VMTAP_THREAD_FREE(VMTAP_ID(context), thread);
+    VMTAP_REPORT_(context, THREAD_FREE, thread, 0, 0, NULL);
+}
+
+/* Compiles and generated code */
+
+VMTAP_INLINE_ void vmtap_compile_begin(struct vmtap_context *context, uint64_t thread,
+                                       const char *source)
+{
+    VMTAP_COMPILE_BEGIN(VMTAP_ID(context), thread, VMTAP_TEXT_(source));
+    VMTAP_REPORT_(context, COMPILE_BEGIN, thread, 0, 0, source);
+}
+
+/* `status` is 0 for success. */
+VMTAP_INLINE_ void vmtap_compile_end(struct vmtap_context *context, uint64_t thread,
+                                     const char *source, int64_t status)
+{
+    VMTAP_COMPILE_END(VMTAP_ID(context), thread, VMTAP_TEXT_(source), status);
+    VMTAP_REPORT_(context, COMPILE_END, thread, (uint64_t)status, 0, source);
+}
+
+/* These two call the library even while detached: a later recording must name older code. */
+VMTAP_INLINE_ void vmtap_code_load(struct vmtap_context *context, uint64_t thread, uint64_t address,
+                                   uint64_t bytes, const char *label)
+{
+    VMTAP_CODE_LOAD(VMTAP_ID(context), thread, address, bytes, VMTAP_TEXT_(label));
+    VMTAP_ALWAYS_(context, CODE_LOAD, thread, address, bytes, label);
+}
+
+VMTAP_INLINE_ void vmtap_code_unload(struct vmtap_context *context, uint64_t thread,
+                                     uint64_t address, uint64_t bytes, const char *label)
+{
+    VMTAP_CODE_UNLOAD(VMTAP_ID(context), thread, address, bytes, VMTAP_TEXT_(label));
+    VMTAP_ALWAYS_(context, CODE_UNLOAD, thread, address, bytes, label);
+}
+
+/* Garbage collection. Zone 0 is the whole heap. */
+
+VMTAP_INLINE_ void vmtap_gc_begin(struct vmtap_context *context, uint64_t thread, uint64_t zone,
+                                  const char *reason, uint64_t heap_bytes)
+{
+    VMTAP_GC_BEGIN(VMTAP_ID(context), thread, zone, VMTAP_TEXT_(reason), heap_bytes);
+    VMTAP_REPORT_(context, GC_BEGIN, thread, zone, heap_bytes, reason);
+}
+
+VMTAP_INLINE_ void vmtap_gc_end(struct vmtap_context *context, uint64_t thread, uint64_t zone,
+                                const char *reason, uint64_t heap_bytes)
+{
+    VMTAP_GC_END(VMTAP_ID(context), thread, zone, VMTAP_TEXT_(reason), heap_bytes);
+    VMTAP_REPORT_(context, GC_END, thread, zone, heap_bytes, reason);
+}
+
+/* A foreground phase lies inside one pause. A background one has thread 0, on any OS thread. */
+VMTAP_INLINE_ void vmtap_gc_phase_begin(struct vmtap_context *context, uint64_t thread,
+                                        uint64_t zone, const char *phase, int background)
+{
+    VMTAP_GC_PHASE_BEGIN(VMTAP_ID(context), thread, zone, VMTAP_TEXT_(phase), background != 0);
+    VMTAP_REPORT_(context, PHASE_BEGIN, thread, zone, background != 0, phase);
+}
+
+VMTAP_INLINE_ void vmtap_gc_phase_end(struct vmtap_context *context, uint64_t thread, uint64_t zone,
+                                      const char *phase, int background)
+{
+    VMTAP_GC_PHASE_END(VMTAP_ID(context), thread, zone, VMTAP_TEXT_(phase), background != 0);
+    VMTAP_REPORT_(context, PHASE_END, thread, zone, background != 0, phase);
+}
+
+/* Objects. A resize is a free, then an alloc. */
+
+/* For an engine whose sizes or kinds cost something: when this is 0, both calls can be skipped. */
+VMTAP_INLINE_ int vmtap_objects_wanted(const struct vmtap_context *context)
+{
+    return VMTAP_RECORDS_OBJECTS_(context) || VMTAP_OBJECT_ALLOC_ENABLED() ||
+           VMTAP_OBJECT_FREE_ENABLED();
+}
+
+VMTAP_INLINE_ void vmtap_object_alloc(struct vmtap_context *context, uint64_t thread,
+                                      uint64_t address, uint64_t bytes, const char *kind)
+{
+    VMTAP_OBJECT_ALLOC(VMTAP_ID(context), thread, address, bytes, VMTAP_TEXT_(kind));
+    if (VMTAP_RECORDS_OBJECTS_(context) && (context->allocation_budget_ -= (int64_t)bytes) <= 0)
+        VMTAP_ALWAYS_(context, ALLOC, thread, address, bytes, kind);
+}
+
+VMTAP_INLINE_ void vmtap_object_free(struct vmtap_context *context, uint64_t thread,
+                                     uint64_t address, uint64_t bytes, const char *kind)
+{
+    VMTAP_OBJECT_FREE(VMTAP_ID(context), thread, address, bytes, VMTAP_TEXT_(kind));
+    if (VMTAP_RECORDS_OBJECTS_(context) && context->sampled_[VMTAP_SAMPLED_SLOT_(address)])
+        VMTAP_ALWAYS_(context, FREE, thread, address, bytes, kind);
+}
+
+VMTAP_INLINE_ void vmtap_object_move(struct vmtap_context *context, uint64_t thread,
+                                     uint64_t old_address, uint64_t new_address)
+{
+    VMTAP_OBJECT_MOVE(VMTAP_ID(context), thread, old_address, new_address);
+    if (VMTAP_RECORDS_OBJECTS_(context) && context->sampled_[VMTAP_SAMPLED_SLOT_(old_address)])
+        VMTAP_ALWAYS_(context, MOVE, thread, old_address, new_address, NULL);
+}
+
+/* Tasks and marks. A task's id is unique in the process until it ends or is cancelled. */
+
+VMTAP_INLINE_ void vmtap_task_schedule(struct vmtap_context *context, uint64_t thread,
+                                       uint64_t task, const char *name)
+{
+    VMTAP_TASK_SCHEDULE(VMTAP_ID(context), thread, task, VMTAP_TEXT_(name));
+    VMTAP_REPORT_(context, TASK_SCHEDULE, thread, task, 0, name);
+}
+
+VMTAP_INLINE_ void vmtap_task_cancel(struct vmtap_context *context, uint64_t thread, uint64_t task,
+                                     const char *name)
+{
+    VMTAP_TASK_CANCEL(VMTAP_ID(context), thread, task, VMTAP_TEXT_(name));
+    VMTAP_REPORT_(context, TASK_CANCEL, thread, task, 0, name);
+}
+
+VMTAP_INLINE_ void vmtap_task_begin(struct vmtap_context *context, uint64_t thread, uint64_t task,
+                                    const char *name)
+{
+    VMTAP_TASK_BEGIN(VMTAP_ID(context), thread, task, VMTAP_TEXT_(name));
+    VMTAP_REPORT_(context, TASK_BEGIN, thread, task, 0, name);
+}
+
+VMTAP_INLINE_ void vmtap_task_end(struct vmtap_context *context, uint64_t thread, uint64_t task,
+                                  const char *name)
+{
+    VMTAP_TASK_END(VMTAP_ID(context), thread, task, VMTAP_TEXT_(name));
+    VMTAP_REPORT_(context, TASK_END, thread, task, 0, name);
+}
+
+VMTAP_INLINE_ void vmtap_mark(struct vmtap_context *context, uint64_t thread, const char *name,
+                              const char *text)
+{
+    VMTAP_MARK(VMTAP_ID(context), thread, VMTAP_TEXT_(name), VMTAP_TEXT_(text));
+    VMTAP_REPORT_(context, MARK, thread, VMTAP_ID(text), 0, name);
+}
+
+VMTAP_END_C_
+
+#endif

@@ -1,0 +1,44 @@
+/* What every vmtap header shares. Names that end in an underscore are private. */
+#ifndef VMTAP_BASE_H
+#define VMTAP_BASE_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* 1 in the default build, which links libvmtap. */
+#if defined(VMTAP_DISABLE) || defined(VMTAP_PROBES_ONLY)
+#define VMTAP_LINKED 0
+#else
+#define VMTAP_LINKED 1
+#endif
+
+/* A pointer as the id of a thread, frame, task or object. */
+#define VMTAP_ID(pointer) ((uint64_t)(uintptr_t)(pointer))
+
+#define VMTAP_INLINE_ static inline __attribute__((always_inline, unused))
+#define VMTAP_STATIC_ static inline __attribute__((unused))
+#define VMTAP_LIKELY_(test) __builtin_expect(!!(test), 1)
+#define VMTAP_UNLIKELY_(test) __builtin_expect(!!(test), 0)
+
+/* C11's <stdatomic.h> is not open to C99 and C++11, so the headers use the builtins under it. */
+#define VMTAP_LOAD_(place) __atomic_load_n(&(place), __ATOMIC_RELAXED)
+#define VMTAP_STORE_(place, value) __atomic_store_n(&(place), value, __ATOMIC_RELAXED)
+
+/* VMTAP_PER_BINARY_ defines a variable in a header, once for each executable or library. */
+#ifdef _WIN32
+#define VMTAP_API_
+#define VMTAP_PER_BINARY_ __attribute__((selectany))
+#else
+#define VMTAP_API_ __attribute__((visibility("default")))
+#define VMTAP_PER_BINARY_ __attribute__((weak, used, visibility("hidden")))
+#endif
+
+#ifdef __cplusplus
+#define VMTAP_BEGIN_C_ extern "C" {
+#define VMTAP_END_C_ }
+#else
+#define VMTAP_BEGIN_C_
+#define VMTAP_END_C_
+#endif
+
+#endif

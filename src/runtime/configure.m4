@@ -1,0 +1,1 @@
+AC_CHECK_FUNCS([secure_getenv issetugid pthread_getcpuclockid clock_nanosleep pthread_condattr_setclock])
