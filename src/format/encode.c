@@ -1,0 +1,85 @@
+#include "format/encode.h"
+
+#include <string.h>
+
+size_t vmt_text_length(const char *text)
+{
+    size_t length = text ? strnlen(text, VMT_MAX_TEXT + 1) : 0;
+    if (length <= VMT_MAX_TEXT)
+        return length;
+    for (length = VMT_MAX_TEXT; length > VMT_MAX_TEXT - 3 && (text[length] & 0xc0) == 0x80;)
+        length--;
+    return length;
+}
+
+uint32_t vmt_encode_label(struct vmt_encoder *encoder, enum vmt_kind kind, const char *text,
+                          size_t length)
+{
+    uint8_t *at = encoder->at;
+    *at++ = VMT_LABEL << 2;
+    at = vmt_put_varint(at, length + 2);
+    *at++ = 0;
+    *at++ = (uint8_t)kind;
+    memcpy(at, text, length);
+    encoder->at = at + length;
+    return ++encoder->labels;
+}
+
+void vmt_encode_record(struct vmt_encoder *encoder, const struct vmt_record *record,
+                       const uint32_t *names)
+{
+    uint8_t *body = encoder->at + 2;
+    uint8_t *at = vmt_put_varint(body, vmt_zigzag(record->time - encoder->time));
+    const char *signature = vmt_signature(record->type);
+    for (size_t field = 0; signature[field]; field++) {
+        switch (signature[field]) {
+        case 'u':
+            at = vmt_put_varint(at, record->as.at[field].number);
+            break;
+        case 'i':
+            at = vmt_put_varint(at, vmt_zigzag(record->as.at[field].number));
+            break;
+        case 'n':
+            at = vmt_put_varint(at, *names++);
+            break;
+        case 'L':
+            for (size_t label = 0; label < record->count; label++)
+                at = vmt_put_varint(at, record->labels[label]);
+            break;
+        default:
+            if (record->count)
+                memcpy(at, record->text, record->count);
+            at += record->count;
+        }
+    }
+    /* Nearly every length fits the one byte that was left for it. */
+    size_t length = (size_t)(at - body);
+    if (length >= 0x80) {
+        size_t more = length < 0x4000 ? 1 : 2;
+        memmove(body + more, body, length);
+        at += more;
+    }
+    encoder->at[0] = (uint8_t)(record->type << 2);
+    vmt_put_varint(encoder->at + 1, length);
+    encoder->at = at;
+    encoder->time = record->time;
+}
+
+int vmt_write_record(int fd, const struct vmt_record *record)
+{
+    enum { NAMES = 3, NAME_BYTES = 1024 };
+    uint8_t bytes[VMT_RECORD_ROOM + NAMES * (VMT_LABEL_ROOM + NAME_BYTES)];
+    struct vmt_encoder encoder = {.at = bytes};
+    uint32_t names[VMT_MAX_FIELDS] = {0};
+    size_t named = 0;
+    const char *signature = vmt_signature(record->type);
+    for (size_t field = 0; signature[field] && named < NAMES; field++) {
+        if (signature[field] != 'n')
+            continue;
+        const char *text = record->as.at[field].name.text;
+        names[named++] =
+            text ? vmt_encode_label(&encoder, VMT_KIND_TEXT, text, strnlen(text, NAME_BYTES)) : 0;
+    }
+    vmt_encode_record(&encoder, record, names);
+    return vmt_write_chunk(fd, 0, 0, bytes, (size_t)(encoder.at - bytes));
+}

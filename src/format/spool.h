@@ -1,0 +1,68 @@
+/*
+ * The blocks of a recording on their way to a file, within a bound on memory.
+ *
+ * Each block has one writer, its stream. One thread at a time drains or dumps, and never makes a
+ * writer wait for I/O.
+ */
+#ifndef VMT_FORMAT_SPOOL_H
+#define VMT_FORMAT_SPOOL_H
+
+#include "format/records.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+struct vmt_block {
+    struct vmt_block *next;
+    uint32_t stream;
+    uint32_t size;
+    uint32_t written;
+    bool sealed;
+    uint64_t sealed_at;
+    /* The stream releases whole records here; the drain and the dump acquire them. */
+    _Atomic uint32_t committed;
+    uint8_t bytes[];
+};
+
+struct vmt_spool {
+    pthread_mutex_t lock;
+    struct vmt_block *oldest, *newest, *spare;
+    size_t budget, used;
+    size_t largest_block;
+    bool flight;
+    bool dumping;
+    uint64_t whole_since; /* no record after this time was discarded */
+    uint32_t streams;
+    _Atomic unsigned references;
+    _Atomic uint64_t dropped_events, dropped_samples, cut_stacks, discarded_bytes;
+};
+
+/* A flight spool makes room by discarding its oldest blocks; any other refuses. NULL: no memory. */
+struct vmt_spool *vmt_spool_new(size_t budget, bool flight);
+/* The creator holds one reference and each open stream another; the last one frees the spool. */
+void vmt_spool_release(struct vmt_spool *spool);
+
+/* Takes a reference and returns a new stream number. */
+uint32_t vmt_spool_join(struct vmt_spool *spool);
+/* A block of at least `least` bytes, and `wish` if there is room. NULL if there is none. */
+struct vmt_block *vmt_spool_take(struct vmt_spool *spool, uint32_t stream, size_t least,
+                                 size_t wish);
+void vmt_spool_seal(struct vmt_spool *spool, struct vmt_block *block, uint64_t time);
+
+/* Writes what is new and frees the sealed blocks. Unless `all`, it leaves the open ones. */
+int vmt_spool_drain(struct vmt_spool *spool, int fd, bool all);
+
+/* Discards the sealed blocks that ended before `time`. */
+void vmt_spool_discard(struct vmt_spool *spool, uint64_t time);
+
+/*
+ * Writes a whole file from a flight spool and keeps the blocks. It moves `process.from` past what
+ * was discarded. With `crashing`, it is safe in a signal handler and does not wait long for a lock.
+ */
+int vmt_spool_dump(struct vmt_spool *spool, int fd, const struct vmt_record *process,
+                   struct vmt_record *status, bool crashing);
+
+/* Fills in the losses of a VMT_STATUS record. */
+void vmt_spool_losses(struct vmt_spool *spool, struct vmt_record *status);
+
+#endif

@@ -1,0 +1,215 @@
+#include "format/stream.h"
+
+#include <stdlib.h>
+
+enum { FIRST_BLOCK = 16 << 10, MAX_NAMES = 4 };
+
+/* A record with its names measured. */
+struct pending {
+    const struct vmt_record *record;
+    const struct vmt_stack *stack;
+    size_t names;
+    const char *text[MAX_NAMES];
+    size_t length[MAX_NAMES];
+    size_t room;
+};
+
+struct vmt_stream *vmt_stream_open(struct vmt_spool *spool, uint64_t context, const char *name)
+{
+    struct vmt_stream *stream = calloc(1, sizeof *stream);
+    if (!stream)
+        return NULL;
+    stream->spool = spool;
+    stream->number = vmt_spool_join(spool);
+    stream->next_size = FIRST_BLOCK;
+    stream->context.type = VMT_CONTEXT;
+    stream->context.as.context.id = context;
+    stream->context.as.context.name.text = name;
+    return stream;
+}
+
+static void seal(struct vmt_stream *stream)
+{
+    if (stream->block)
+        vmt_spool_seal(stream->spool, stream->block, stream->encoder.time);
+    stream->block = NULL;
+    stream->end = NULL;
+    stream->depth = 0;
+    stream->serial++;
+}
+
+void vmt_stream_close(struct vmt_stream *stream)
+{
+    if (!stream)
+        return;
+    seal(stream);
+    vmt_spool_release(stream->spool);
+    free(stream);
+}
+
+static uint32_t number_of(struct vmt_stream *stream, uint64_t id, enum vmt_kind kind,
+                          const char *text, size_t length)
+{
+    struct vmt_cached_label *cached = &stream->cache[id % VMT_STREAM_CACHE];
+    if (cached->id != id || cached->serial != stream->serial)
+        *cached = (struct vmt_cached_label){id, stream->serial,
+                                            vmt_encode_label(&stream->encoder, kind, text, length)};
+    return cached->number;
+}
+
+static uint32_t label_number(struct vmt_stream *stream, const char *label)
+{
+    const struct vmtap_label_head_ *head = vmt_label_head(label);
+    return number_of(stream, head->id, (enum vmt_kind)head->kind, label, head->length);
+}
+
+static struct pending measure(const struct vmt_record *record, const struct vmt_stack *stack)
+{
+    struct pending pending = {
+        .record = record, .stack = stack, .room = 2 * (size_t)VMT_RECORD_ROOM};
+    const char *signature = vmt_signature(record->type);
+    for (size_t field = 0; signature && signature[field]; field++) {
+        if (signature[field] == 'n') {
+            const char *text = record->as.at[field].name.text;
+            pending.text[pending.names] = text;
+            pending.length[pending.names] = vmt_text_length(text);
+            pending.room += VMT_LABEL_ROOM + pending.length[pending.names++];
+        } else if (signature[field] == 'T' || signature[field] == 'B') {
+            pending.room += record->count;
+        }
+    }
+    return pending;
+}
+
+static void encode(struct vmt_stream *stream, const struct pending *pending)
+{
+    uint32_t names[MAX_NAMES] = {0};
+    for (size_t name = 0; name < pending->names; name++) {
+        const char *text = pending->text[name];
+        size_t length = pending->length[name];
+        if (length)
+            names[name] = number_of(stream, vmt_label_hash(VMT_KIND_TEXT, text, length),
+                                    VMT_KIND_TEXT, text, length);
+    }
+    vmt_encode_record(&stream->encoder, pending->record, names);
+}
+
+static size_t frames_kept(const struct vmt_stream *stream, const struct pending *pending)
+{
+    const struct vmt_stack *stack = pending->stack;
+    size_t depth = stack->depth - (pending->record->type == VMT_CALL);
+    size_t limit = depth < stream->depth ? depth : stream->depth;
+    size_t keep = 0;
+    while (keep < limit && stream->shown[keep] == vmtap_label_id(stack->labels[keep]))
+        keep++;
+    return keep;
+}
+
+/* Counts a label that repeats at once, as in recursion, only once. */
+static size_t room_for(const struct pending *pending, size_t keep)
+{
+    const struct vmt_stack *stack = pending->stack;
+    size_t room = pending->room;
+    for (size_t at = keep; stack && at < stack->depth; at++) {
+        room += 3;
+        if (at == keep || stack->labels[at] != stack->labels[at - 1])
+            room += VMT_LABEL_ROOM + vmt_label_head(stack->labels[at])->length;
+    }
+    return room;
+}
+
+static bool open_block(struct vmt_stream *stream, const struct pending *pending)
+{
+    /* A block takes up where the last one ended, so that a trace loses no time between them. */
+    bool continues = stream->block != NULL;
+    stream->context.time = continues ? stream->encoder.time : pending->record->time;
+    struct pending head = measure(&stream->context, NULL);
+    seal(stream);
+    stream->block = vmt_spool_take(stream->spool, stream->number, head.room + room_for(pending, 0),
+                                   stream->next_size);
+    if (!stream->block)
+        return false;
+    if (stream->next_size < VMT_MAX_CHUNK)
+        stream->next_size *= 2;
+    stream->encoder = (struct vmt_encoder){.at = stream->block->bytes};
+    stream->end = stream->block->bytes + stream->block->size;
+    if (stream->context.as.context.name.text)
+        encode(stream, &head);
+    stream->context.as.context.gap = 0;
+    return true;
+}
+
+static void show(struct vmt_stream *stream, const struct pending *pending, size_t keep)
+{
+    bool call = pending->record->type == VMT_CALL;
+    const char *const *labels = pending->stack->labels;
+    size_t depth = pending->stack->depth - call;
+    /* A call needs the time moved, and the reader keeps the last block's stack until told. */
+    if (keep != depth || keep != stream->depth || call || stream->stack_serial != stream->serial) {
+        stream->stack_serial = stream->serial;
+        struct vmt_record record;
+        record.type = VMT_STACK;
+        record.time = pending->record->time;
+        record.as.stack.keep = keep;
+        record.labels = stream->pushed;
+        record.count = depth - keep;
+        for (size_t at = keep; at < depth; at++) {
+            stream->pushed[at - keep] = label_number(stream, labels[at]);
+            stream->shown[at] = vmtap_label_id(labels[at]);
+        }
+        stream->depth = (uint32_t)depth;
+        vmt_encode_record(&stream->encoder, &record, NULL);
+    }
+    if (call) {
+        label_number(stream, labels[depth]);
+        vmt_stream_call(stream, pending->record->time, labels[depth]);
+    }
+}
+
+static bool has_room(const struct vmt_stream *stream, const struct pending *pending, size_t keep)
+{
+    size_t labels = MAX_NAMES + (pending->stack ? pending->stack->depth : 0);
+    return stream->block && room_for(pending, keep) <= (size_t)(stream->end - stream->encoder.at) &&
+           stream->encoder.labels + labels <= VMT_MAX_LABELS;
+}
+
+static void remember(struct vmt_stream *stream, const struct vmt_record *record)
+{
+    if (record->type == VMT_RUN) {
+        stream->context.as.context.running = record->as.run.running;
+        stream->context.as.context.os_thread = record->as.run.os_thread;
+    } else if (record->type == VMT_THREAD) {
+        stream->context.as.context.thread = record->as.thread.id;
+    }
+}
+
+bool vmt_stream_put(struct vmt_stream *stream, const struct vmt_record *record,
+                    const struct vmt_stack *stack)
+{
+    struct pending pending = measure(record, stack);
+    size_t keep = stack ? frames_kept(stream, &pending) : 0;
+    bool opens = !has_room(stream, &pending, keep);
+    bool written = !opens || open_block(stream, &pending);
+    if (written) {
+        if (stack)
+            show(stream, &pending, opens ? 0 : keep);
+        if (record->type < VMT_TYPE_LIMIT && record->type != VMT_STACK)
+            encode(stream, &pending);
+        vmt_stream_commit(stream, stream->encoder.at);
+    } else {
+        stream->context.as.context.gap = 1;
+        atomic_fetch_add(record->type == VMT_SAMPLE ? &stream->spool->dropped_samples
+                                                    : &stream->spool->dropped_events,
+                         1);
+    }
+    remember(stream, record);
+    return written;
+}
+
+void vmt_stream_lose(struct vmt_stream *stream, uint64_t events)
+{
+    seal(stream);
+    stream->next_size = FIRST_BLOCK;
+    stream->context.as.context.gap = 1;
+    atomic_fetch_add(&stream->spool->dropped_events, events);
+}

@@ -1,0 +1,96 @@
+/*
+ * The writer of one stream. It defines labels on first use in each block, writes a stack as its
+ * difference from the last one, and counts what the spool has no room for.
+ *
+ * It copies all text, so a label may be freed as soon as a call returns. One thread at a time.
+ */
+#ifndef VMT_FORMAT_STREAM_H
+#define VMT_FORMAT_STREAM_H
+
+#include "format/encode.h"
+#include "format/label.h"
+#include "format/spool.h"
+
+enum { VMT_STREAM_CACHE = 4096 };
+
+/* Labels with the head of <vmtap/label.h>, outermost first; at most VMT_MAX_DEPTH. */
+struct vmt_stack {
+    const char *const *labels;
+    size_t depth;
+};
+
+struct vmt_stream {
+    struct vmt_encoder encoder;
+    uint8_t *end; /* NULL without a block, so that the short forms find no room */
+    struct vmt_block *block;
+    uint32_t depth;
+    uint32_t serial;       /* of the block */
+    uint32_t stack_serial; /* of the last block that was given a stack */
+    struct vmt_spool *spool;
+    uint32_t number;
+    uint32_t next_size;
+    /* Repeated at the head of each block. A stream without a name is no context's. */
+    struct vmt_record context;
+    struct vmt_cached_label {
+        uint64_t id;
+        uint32_t serial;
+        uint32_t number;
+    } cache[VMT_STREAM_CACHE];
+    uint64_t shown[VMT_MAX_DEPTH]; /* the label ids of the stack as the block has it */
+    uint32_t pushed[VMT_MAX_DEPTH];
+};
+
+/* `name` must outlive the stream; it is NULL for a stream that is no context's. NULL: no memory. */
+struct vmt_stream *vmt_stream_open(struct vmt_spool *spool, uint64_t context, const char *name);
+void vmt_stream_close(struct vmt_stream *stream);
+
+/*
+ * Writes `record`, after making `stack` the stream's stack unless that is NULL. A trace passes its
+ * stack with every record, because any of them may open a block. VMT_STACK and VMT_RETURN write the
+ * stack alone; VMT_CALL counts a call of its top frame. Returns false if the record was dropped.
+ */
+bool vmt_stream_put(struct vmt_stream *stream, const struct vmt_record *record,
+                    const struct vmt_stack *stack);
+
+/* Tells the reader that `events` were lost here, before they reached the stream. */
+void vmt_stream_lose(struct vmt_stream *stream, uint64_t events);
+
+static inline void vmt_stream_commit(struct vmt_stream *stream, uint8_t *at)
+{
+    stream->encoder.at = at;
+    atomic_store_explicit(&stream->block->committed, (uint32_t)(at - stream->block->bytes),
+                          memory_order_release);
+}
+
+/* The short forms. They return false, having done nothing, when vmt_stream_put() is needed. */
+static inline bool vmt_stream_call(struct vmt_stream *stream, uint64_t time, const char *label)
+{
+    uint64_t id = vmtap_label_id(label);
+    uint64_t step = time - stream->encoder.time;
+    const struct vmt_cached_label *cached = &stream->cache[id % VMT_STREAM_CACHE];
+    uint8_t *at = stream->encoder.at;
+    if ((uintptr_t)at + 4 > (uintptr_t)stream->end || step >= VMT_SHORT_TIME || cached->id != id ||
+        cached->serial != stream->serial || stream->depth == VMT_MAX_DEPTH)
+        return false;
+    uint32_t bits = VMT_FORM_CALL | (uint32_t)step << 2 | cached->number << 16;
+    stream->encoder.time = time;
+    stream->shown[stream->depth++] = id;
+    vmt_put32(at, bits);
+    vmt_stream_commit(stream, at + 4);
+    return true;
+}
+
+static inline bool vmt_stream_return(struct vmt_stream *stream, uint64_t time)
+{
+    uint64_t step = time - stream->encoder.time;
+    uint8_t *at = stream->encoder.at;
+    if ((uintptr_t)at + 2 > (uintptr_t)stream->end || step >= VMT_SHORT_TIME || stream->depth == 0)
+        return false;
+    stream->encoder.time = time;
+    stream->depth--;
+    vmt_put16(at, VMT_FORM_RETURN | (uint32_t)step << 2);
+    vmt_stream_commit(stream, at + 2);
+    return true;
+}
+
+#endif
