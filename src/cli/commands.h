@@ -1,0 +1,21 @@
+/* The subcommands. Each is one file, and gets its own name as argv[0]. */
+#ifndef VMT_CLI_COMMANDS_H
+#define VMT_CLI_COMMANDS_H
+
+#define CLI_COMMANDS(X)                                                                            \
+    X(record, "record a command, or a running process")                                            \
+    X(report, "print where time, pauses and memory went")                                          \
+    X(view, "open recordings as an interactive page")                                              \
+    X(export, "write recordings in another tool's format")                                         \
+    X(diff, "rank what changed between two recordings")                                            \
+    X(top, "watch the hottest functions of a running process")                                     \
+    X(script, "run a bundled bpftrace, SystemTap or DTrace script")                                \
+    X(list, "show the probes of a file or a process")                                              \
+    X(finish, "unwind and name the native frames of a recording")                                  \
+    X(check, "verify that an engine's events balance")
+
+#define CLI_DECLARE(name, summary) int cli_##name(int argc, char **argv) __attribute__((weak));
+CLI_COMMANDS(CLI_DECLARE)
+#undef CLI_DECLARE
+
+#endif
