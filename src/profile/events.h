@@ -1,0 +1,138 @@
+/*
+ * What a profile tells its observer while it reads. All of it has passed the filter.
+ *
+ * Times are nanoseconds from the profile's origin, below 2^62, and `start <= end`. `node` and every
+ * name are numbers in the profile's tree; a node is never the root. Whatever has a length is told
+ * when it ends, so what is nested comes first. Files come one after another, and tracks are not in
+ * order with each other. No pointer outlives the call.
+ */
+#ifndef VMT_PROFILE_EVENTS_H
+#define VMT_PROFILE_EVENTS_H
+
+#include "profile/tree.h"
+
+/* The innermost task that runs. `number` is unique in the profile, or 0 outside every task. */
+struct vmt_running {
+    uint64_t number;
+    uint32_t name;
+};
+
+/*
+ * A sample, or the stretch between two records of a trace. The spans of a track are in order and
+ * do not overlap. Weights add up to the tree's time; a sample's may exceed `end - start`.
+ */
+struct vmt_span {
+    uint32_t track, node;
+    uint64_t start, end;
+    uint64_t weight, wait;
+    uint64_t thread;
+    bool sample;
+    struct vmt_running task;
+};
+
+/* A traced call of the top frame of `node`, told between the spans before and after it. */
+struct vmt_call {
+    uint32_t track, node;
+    uint64_t time;
+    uint64_t thread;
+    struct vmt_running task;
+};
+
+/* Pauses that overlap are told as one. `node` triggered it. */
+struct vmt_pause {
+    uint32_t track, node, reason;
+    uint64_t start, end;
+    uint64_t zone, heap_before, heap_after;
+    struct vmt_running task;
+};
+
+/* Phases may overlap without nesting. A background one has a track with no OS thread. */
+struct vmt_phase {
+    uint32_t track, name;
+    uint64_t start, end;
+    uint64_t zone;
+    bool background;
+};
+
+struct vmt_compile {
+    uint32_t track, source;
+    uint64_t start, end;
+    int64_t status;
+};
+
+enum { VMT_MAX_CAUSES = 8 };
+
+/* A task that ran at `time` and scheduled the next from `node`. Name 0 stands for no task. */
+struct vmt_cause {
+    uint64_t number, time;
+    uint64_t repeats; /* how many alike in a row this one stands for */
+    uint32_t name, node;
+};
+
+/*
+ * A task that ran. The tasks of a track nest. One whose scheduling lies in another stream may be
+ * told late. `causes` runs from the nearest to the origin, so `causes[0]` is its scheduling, on
+ * `scheduling_track`; `omitted` lie before the last. Without causes, its scheduling is unknown.
+ */
+struct vmt_task {
+    uint32_t track, name;
+    uint64_t start, end;
+    uint64_t number, id;
+    uint64_t nested; /* the time of the tasks that ran inside it */
+    uint32_t depth;  /* how many tasks it ran inside */
+    bool unfinished; /* the recording ended first */
+    uint32_t scheduling_track;
+    uint32_t cause_count;
+    uint64_t omitted;
+    struct vmt_cause causes[VMT_MAX_CAUSES];
+};
+
+/* `text` is NUL-terminated. */
+struct vmt_mark {
+    uint32_t track, node, name;
+    uint64_t time;
+    const char *text;
+};
+
+/* Its track has no OS thread, and no context if the counter is the process's. */
+struct vmt_counter {
+    uint32_t track, name;
+    uint64_t time;
+    int64_t value;
+};
+
+/* `bytes` and `objects` are what it stands for, which is more than itself in a sample. */
+struct vmt_allocation {
+    uint32_t track, node, kind;
+    uint64_t time;
+    uint64_t bytes, objects;
+    struct vmt_running task;
+};
+
+/* Records of the track were dropped in this stretch. */
+struct vmt_loss {
+    uint32_t track;
+    uint64_t start, end;
+};
+
+/* Any member may be NULL. */
+struct vmt_observer {
+    void *data;
+    void (*span)(void *data, const struct vmt_span *span);
+    void (*call)(void *data, const struct vmt_call *call);
+    void (*pause)(void *data, const struct vmt_pause *pause);
+    void (*phase)(void *data, const struct vmt_phase *phase);
+    void (*compile)(void *data, const struct vmt_compile *compile);
+    void (*task)(void *data, const struct vmt_task *task);
+    void (*mark)(void *data, const struct vmt_mark *mark);
+    void (*counter)(void *data, const struct vmt_counter *counter);
+    void (*allocation)(void *data, const struct vmt_allocation *allocation);
+    /* Tells once more, in no order, each allocation that was not freed by the end. */
+    void (*live)(void *data, const struct vmt_allocation *allocation);
+    void (*loss)(void *data, const struct vmt_loss *loss);
+    /* Every general record of a context, as the reader gave it. `node` is 0 if it is filtered. */
+    void (*record)(void *data, const struct vmt_record *record, const struct vmt_reader *reader,
+                   uint32_t node);
+};
+
+#endif

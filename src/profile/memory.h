@@ -1,0 +1,50 @@
+/* Memory for the command. None of these fails: without memory the process says so and exits. */
+#ifndef VMT_PROFILE_MEMORY_H
+#define VMT_PROFILE_MEMORY_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* Zeroed. */
+__attribute__((returns_nonnull)) void *vmt_allocate(size_t count, size_t size);
+/* A copy with a NUL after it. */
+__attribute__((returns_nonnull)) char *vmt_copy_text(const char *text, size_t length);
+/* Makes room for `count` elements in an array that has `*room`. New elements are zero. */
+__attribute__((returns_nonnull)) void *vmt_reserve(void *array, size_t *room, size_t count,
+                                                   size_t size);
+_Noreturn void vmt_out_of_memory(void);
+
+/* A growing array, empty when zeroed. Free `at`. The macros below may move it. */
+#define VMT_ARRAY(type)                                                                            \
+    struct {                                                                                       \
+        type *at; /* NOLINT(bugprone-macro-parentheses) */                                         \
+        size_t count, room;                                                                        \
+    }
+
+/* Makes the array at least `least` long. Elements that were never used are zero. */
+#define VMT_EXTEND(array, least)                                                                   \
+    ((array).count = (array).count < (size_t)(least) ? (size_t)(least) : (array).count,            \
+     (array).at = vmt_reserve((array).at, &(array).room, (array).count,                            \
+                              sizeof *(array).at)) /* NOLINT(bugprone-sizeof-expression) */
+
+/* Adds one element, and points to it. */
+#define VMT_APPEND(array) ((array).count++, VMT_EXTEND(array, 1), &(array).at[(array).count - 1])
+
+/* Numbers a pair of integers. Empty when zeroed; free `slots`. */
+struct vmt_map {
+    struct vmt_slot {
+        uint64_t key;
+        uint32_t subkey;
+        uint32_t value; /* 0 in an empty slot */
+    } *slots;
+    size_t count, room;
+};
+
+/* 0 if the pair is not there. */
+uint32_t vmt_map_get(const struct vmt_map *map, uint64_t key, uint32_t subkey);
+/* A value of 0 removes the pair. */
+void vmt_map_set(struct vmt_map *map, uint64_t key, uint32_t subkey, uint32_t value);
+/* Numbers pairs from 0 in the order of their first use, in a map that is used for nothing else. */
+uint32_t vmt_map_number(struct vmt_map *map, uint64_t key, uint32_t subkey);
+
+#endif

@@ -1,0 +1,162 @@
+#include "profile/tree.h"
+
+#include "format/label.h"
+
+#include <fnmatch.h>
+
+void vmt_tree_init(struct vmt_tree *tree)
+{
+    *tree = (struct vmt_tree){0};
+    VMT_APPEND(tree->nodes)->focused = true;
+    vmt_tree_label(tree, VMT_KIND_TEXT, "", 0);
+}
+
+void vmt_tree_clear(struct vmt_tree *tree)
+{
+    for (size_t label = 0; label < tree->labels.count; label++)
+        free((char *)tree->labels.at[label].text);
+    free(tree->labels.at);
+    free(tree->nodes.at);
+    free(tree->children.slots);
+    free(tree->label_numbers.slots);
+    *tree = (struct vmt_tree){0};
+}
+
+uint32_t vmt_tree_label(struct vmt_tree *tree, enum vmt_kind kind, const char *text, size_t length)
+{
+    uint64_t hash = vmt_label_hash(kind, text, length);
+    uint32_t collisions = 0;
+    for (uint32_t found; (found = vmt_map_get(&tree->label_numbers, hash, collisions));
+         collisions++) {
+        const struct vmt_text *label = &tree->labels.at[found - 1];
+        if (label->kind == kind && label->length == length && !memcmp(label->text, text, length))
+            return found - 1;
+    }
+    *VMT_APPEND(tree->labels) =
+        (struct vmt_text){vmt_copy_text(text, length), (uint32_t)length, kind};
+    vmt_map_set(&tree->label_numbers, hash, collisions, (uint32_t)tree->labels.count);
+    return (uint32_t)tree->labels.count - 1;
+}
+
+static uint32_t add_child(struct vmt_tree *tree, uint32_t parent, uint32_t label)
+{
+    if (tree->nodes.count == UINT32_MAX)
+        vmt_out_of_memory();
+    uint32_t number = (uint32_t)tree->nodes.count;
+    struct vmt_node *node = VMT_APPEND(tree->nodes);
+    struct vmt_node *above = &tree->nodes.at[parent];
+    node->parent = parent;
+    node->label = label;
+    node->sibling = above->child;
+    node->depth = above->depth + 1;
+    node->focused = !tree->focus || (parent && above->focused) ||
+                    vmt_label_matches(vmt_tree_text(tree, label), tree->focus);
+    above->child = number;
+    vmt_map_set(&tree->children, parent, label, number);
+    return number;
+}
+
+uint32_t vmt_tree_child(struct vmt_tree *tree, uint32_t parent, uint32_t label)
+{
+    uint32_t child = tree->nodes.at[parent].recent;
+    if (child && tree->nodes.at[child].label == label)
+        return child;
+    if (tree->nodes.at[parent].depth == VMT_MAX_DEPTH)
+        return parent;
+    child = vmt_map_get(&tree->children, parent, label);
+    if (!child)
+        child = add_child(tree, parent, label);
+    tree->nodes.at[parent].recent = child;
+    return child;
+}
+
+uint32_t vmt_tree_path(const struct vmt_tree *tree, uint32_t node, uint32_t path[VMT_MAX_DEPTH])
+{
+    uint32_t depth = tree->nodes.at[node].depth;
+    for (uint32_t at = depth; at > 0; node = tree->nodes.at[node].parent)
+        path[--at] = node;
+    return depth;
+}
+
+struct vmt_values *vmt_tree_totals(const struct vmt_tree *tree)
+{
+    struct vmt_values *totals = vmt_allocate(tree->nodes.count, sizeof *totals);
+    for (size_t node = tree->nodes.count - 1; node > 0; node--) {
+        vmt_values_add(&totals[node], &tree->nodes.at[node].self);
+        vmt_values_add(&totals[tree->nodes.at[node].parent], &totals[node]);
+    }
+    return totals;
+}
+
+struct vmt_function *vmt_tree_functions(const struct vmt_tree *tree)
+{
+    const struct vmt_node *nodes = tree->nodes.at;
+    struct vmt_values *totals = vmt_tree_totals(tree);
+    struct vmt_function *functions = vmt_allocate(tree->labels.count, sizeof *functions);
+    uint32_t *on_stack = vmt_allocate(tree->labels.count, sizeof *on_stack);
+    for (uint32_t label = 0; label < tree->labels.count; label++)
+        functions[label].label = label;
+    for (uint32_t node = nodes[0].child; node;) {
+        struct vmt_function *function = &functions[nodes[node].label];
+        vmt_values_add(&function->self, &nodes[node].self);
+        if (on_stack[function->label]++ == 0)
+            vmt_values_add(&function->total, &totals[node]);
+        if (nodes[node].child) {
+            node = nodes[node].child;
+            continue;
+        }
+        for (; node && !nodes[node].sibling; node = nodes[node].parent)
+            on_stack[nodes[node].label]--;
+        on_stack[nodes[node].label] -= node != 0;
+        node = nodes[node].sibling;
+    }
+    free(on_stack);
+    free(totals);
+    return functions;
+}
+
+struct vmt_place vmt_label_place(const char *label)
+{
+    size_t length = strlen(label);
+    const char *open = strstr(label, " (");
+    if (!open || label[length - 1] != ')')
+        return (struct vmt_place){.name_length = length};
+    struct vmt_place place = {.name_length = (size_t)(open - label), .file = open + 2};
+    const char *close = label + length - 1;
+    const char *digits = close;
+    while (digits[-1] >= '0' && digits[-1] <= '9')
+        digits--;
+    if (digits < close && close - digits < 10 && digits[-1] == ':') {
+        place.line = (uint32_t)strtoul(digits, NULL, 10);
+        close = digits - 1;
+    }
+    place.file_length = (size_t)(close - place.file);
+    return place;
+}
+
+/* Only `*` and `?` make a pattern, so that `[gc]` does not stand for `g` and `c`. */
+static bool part_matches(const char *text, size_t length, const char *pattern)
+{
+    if (strlen(pattern) == length && memcmp(text, pattern, length) == 0)
+        return true;
+    if (!strpbrk(pattern, "*?"))
+        return false;
+    char *part = vmt_copy_text(text, length);
+    char *literal = vmt_allocate(2 * strlen(pattern) + 1, 1);
+    for (char *to = literal; *pattern; *to++ = *pattern++)
+        if (*pattern == '[' || *pattern == '\\')
+            *to++ = '\\';
+    bool matches = fnmatch(literal, part, 0) == 0;
+    free(literal);
+    free(part);
+    return matches;
+}
+
+bool vmt_label_matches(const char *label, const char *function)
+{
+    struct vmt_place place = vmt_label_place(label);
+    if (part_matches(label, strlen(label), function))
+        return true;
+    return place.file && (part_matches(label, place.name_length, function) ||
+                          part_matches(place.file, strlen(place.file) - 1, function));
+}

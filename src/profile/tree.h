@@ -1,0 +1,99 @@
+/*
+ * A call tree and its labels. A node is a whole stack.
+ *
+ * Nodes and labels are numbered densely in the order of their first use, so a parent's number is
+ * below its children's. Node 0 is the root: no frame, with no values of its own. Label 0 is "".
+ * A tree also has nodes whose totals are 0, which an output should leave out.
+ */
+#ifndef VMT_PROFILE_TREE_H
+#define VMT_PROFILE_TREE_H
+
+#include "format/reader.h"
+#include "profile/memory.h"
+
+enum vmt_value {
+    VMT_TIME, /* wall time, in nanoseconds */
+    VMT_WAIT, /* the part of it that was spent off the CPU */
+    VMT_SAMPLES,
+    VMT_CALLS,
+    VMT_BYTES, /* allocated */
+    VMT_OBJECTS,
+    VMT_LIVE_BYTES,
+    VMT_LIVE_OBJECTS,
+    VMT_VALUES,
+};
+
+struct vmt_values {
+    uint64_t of[VMT_VALUES];
+};
+
+struct vmt_node {
+    uint32_t parent, label;
+    uint32_t child, sibling; /* the newest child and the next older sibling, or 0 */
+    uint32_t recent;         /* the child that was last asked for */
+    uint32_t depth;          /* at most VMT_MAX_DEPTH */
+    bool focused;            /* the stack holds the tree's `focus` */
+    struct vmt_values self;
+};
+
+/* `nodes.at` moves as the tree grows. The text of a label does not. */
+struct vmt_tree {
+    VMT_ARRAY(struct vmt_node) nodes;
+    VMT_ARRAY(struct vmt_text) labels;
+    const char *focus; /* a function, as for vmt_label_matches(); NULL for all */
+    struct vmt_map children, label_numbers;
+};
+
+void vmt_tree_init(struct vmt_tree *tree);
+void vmt_tree_clear(struct vmt_tree *tree);
+
+/* Each finds or adds one. A node at the greatest depth is its own child. */
+uint32_t vmt_tree_label(struct vmt_tree *tree, enum vmt_kind kind, const char *text, size_t length);
+uint32_t vmt_tree_child(struct vmt_tree *tree, uint32_t parent, uint32_t label);
+
+static inline const char *vmt_tree_text(const struct vmt_tree *tree, uint32_t label)
+{
+    return tree->labels.at[label].text;
+}
+
+/* Fills `path` with the nodes from the outermost frame to `node`, and returns how many. */
+uint32_t vmt_tree_path(const struct vmt_tree *tree, uint32_t node, uint32_t path[VMT_MAX_DEPTH]);
+
+/* For each node, its own values and all those beneath it. Free the array. */
+struct vmt_values *vmt_tree_totals(const struct vmt_tree *tree);
+
+/* One for each label. `total` counts a stack once, however often the label is on it. */
+struct vmt_function {
+    uint32_t label;
+    struct vmt_values self, total;
+};
+
+/* Indexed by label. Free the array. */
+struct vmt_function *vmt_tree_functions(const struct vmt_tree *tree);
+
+/* The parts of `name (file:line)`, as lengths and a pointer into it. What it lacks is 0. */
+struct vmt_place {
+    size_t name_length;
+    const char *file;
+    size_t file_length;
+    uint32_t line;
+};
+
+struct vmt_place vmt_label_place(const char *label);
+
+/* Whether `function` is the label, its name, its `file:line`, or a shell pattern for one. */
+bool vmt_label_matches(const char *label, const char *function);
+
+/* Sums stop at the largest number, so that a file's numbers cannot wrap them round. */
+static inline void vmt_add(uint64_t *sum, uint64_t more)
+{
+    *sum = *sum + more < more ? UINT64_MAX : *sum + more;
+}
+
+static inline void vmt_values_add(struct vmt_values *sum, const struct vmt_values *more)
+{
+    for (int value = 0; value < VMT_VALUES; value++)
+        vmt_add(&sum->of[value], more->of[value]);
+}
+
+#endif
