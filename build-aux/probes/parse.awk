@@ -36,3 +36,17 @@ function arguments(p, string_form, number_form,    a, one, all) {
     }
     return all
 }
+
+# Opens the inline function behind probe p's macro, and touches the strings that a tracer will
+# read. A label needs no touch, as its maker wrote it; the name of generated code is any text.
+function begin_wrapper(p,    a) {
+    printf "VMTAP_INLINE_ void vmtap_probe_%s_(%s)\n{\n", name[p], arguments(p, "const char *NAME", "TYPE NAME")
+    for (a = 1; a <= argc[p]; a++)
+        if (type[p, a] == "string" && !(argument[p, a] == "label" && name[p] !~ /^code__/))
+            printf "    if (%s_ENABLED())\n        vmtap_touch_(%s);\n", macro[p], argument[p, a]
+}
+
+function end_wrapper(p) {
+    printf "}\n#define %s(%s) \\\n", macro[p], arguments(p, "NAME", "NAME")
+    printf "    vmtap_probe_%s_(%s)\n\n", name[p], arguments(p, "(NAME)", "(TYPE)(NAME)")
+}

@@ -5,14 +5,10 @@
 # probe is an inline function, compiled while three macros of <sys/sdt.h> are
 # replaced.
 
-function emit_probe(p,    a) {
-    printf "VMTAP_INLINE_ void vmtap_probe_%s_(%s)\n{\n", name[p], arguments(p, "const char *NAME", "TYPE NAME")
-    for (a = 1; a <= argc[p]; a++)
-        if (type[p, a] == "string" && !(argument[p, a] == "label" && name[p] !~ /^code__/))
-            printf "    if (%s_ENABLED())\n        vmtap_touch_(%s);\n", macro[p], argument[p, a]
-    printf "    STAP_PROBE%d(vmtap, %s, %s);\n}\n", argc[p], name[p], arguments(p, "(uint64_t)(uintptr_t)NAME", "NAME")
-    printf "#define %s(%s) \\\n", macro[p], arguments(p, "NAME", "NAME")
-    printf "    vmtap_probe_%s_(%s)\n\n", name[p], arguments(p, "(NAME)", "(TYPE)(NAME)")
+function emit_probe(p) {
+    begin_wrapper(p)
+    printf "    STAP_PROBE%d(vmtap, %s, %s);\n", argc[p], name[p], arguments(p, "(uint64_t)(uintptr_t)NAME", "NAME")
+    end_wrapper(p)
 }
 
 function is_call(p) {
