@@ -1,0 +1,56 @@
+/*
+ * A tracer, as `vmtap script` sees it. Each is one file, and a row of the table in script.c.
+ *
+ * The tracer always attaches to a process that has its probes mapped; a command is held there until
+ * the script prints `vmtap: ready`. SIGINT asks it to print its maps and exit. Its output is lines:
+ *
+ *   vmtap: TEXT             a message for the user, but for `ready`
+ *   @MAP[KEY, ...]: VALUE   an entry of a map, or `@MAP: VALUE`; equal entries add up. Numbers are
+ *                           decimal. Only the last key, or the value, is text, with C's escapes.
+ *   anything else           shown as it comes
+ *
+ * vmtap-scripts(7) lists the maps.
+ */
+#ifndef VMT_CLI_TRACER_H
+#define VMT_CLI_TRACER_H
+
+#include "attach/probes.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+struct cli_trace {
+    const char *program; /* the tracer's path */
+    const char *script;  /* the script's path */
+    pid_t pid;
+    const struct vmt_probe_file *file; /* NULL in a build that cannot find probes */
+    uint64_t threshold_us;             /* for `slow` and `offcpu` */
+    uint64_t max_keys;                 /* the room that each map should have */
+    bool streams;                      /* the script prints for each event */
+};
+
+struct cli_results;
+
+struct cli_tracer {
+    const char *name;   /* of its program, and for --tracer */
+    const char *folder; /* under scripts/ */
+    const char *suffix;
+    const char *package; /* Debian's */
+    /* It takes the process with ptrace(), so a command waits for it in SIGSTOP. */
+    bool grabs;
+    /* Optional: whether `program` is this tracer, and not something else of its name. */
+    bool (*is_real)(const char *program);
+    /* Runs in a child and becomes the tracer. If it returns, errno says why. */
+    void (*exec)(const struct cli_trace *trace);
+    /* Optional: reads a line that has another form than the above. */
+    void (*read_line)(struct cli_results *results, char *line);
+    /* Optional: makes the script ignore events, before SIGINT detaches its sites one by one. */
+    void (*mute)(pid_t tracer);
+    /* Optional: whether a line of its standard error is harmless, and hidden unless it fails. */
+    bool (*is_noise)(const char *line);
+};
+
+extern const struct cli_tracer cli_bpftrace, cli_stap, cli_dtrace;
+
+#endif
