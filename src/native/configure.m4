@@ -1,0 +1,1 @@
+m4_include([src/output/export/configure.m4])

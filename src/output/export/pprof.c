@@ -1,0 +1,323 @@
+/*
+ * pprof's gzipped protocol buffer, with one sample for each stack, context, task and object kind.
+ *
+ * Messages that follow each other merge, so the profile is written as many small ones.
+ */
+#include "output/export/common.h"
+
+#include "pprof.pb-c.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <zlib.h>
+
+enum { TAG_CONTEXT, TAG_TASK, TAG_KIND, TAGS };
+
+static const char *const tag_keys[TAGS] = {"context", "task", "kind"};
+
+/* The names are those that Go's runtime and fleet profilers use. */
+static const struct measure {
+    const char *name, *unit;
+    enum vmt_value value;
+    bool less_wait;
+} all_measures[] = {
+    {"samples", "count", VMT_SAMPLES, false},
+    {"wall", "nanoseconds", VMT_TIME, false},
+    {"cpu", "nanoseconds", VMT_TIME, true},
+    {"wait", "nanoseconds", VMT_WAIT, false},
+    {"calls", "count", VMT_CALLS, false},
+    {"alloc_objects", "count", VMT_OBJECTS, false},
+    {"alloc_space", "bytes", VMT_BYTES, false},
+    {"inuse_objects", "count", VMT_LIVE_OBJECTS, false},
+    {"inuse_space", "bytes", VMT_LIVE_BYTES, false},
+};
+
+static const struct measure unitless = {"samples", "count", VMT_TIME, false};
+
+enum { MAX_MEASURES = sizeof all_measures / sizeof *all_measures };
+
+struct sample {
+    uint32_t node;
+    uint32_t tags[TAGS]; /* labels; 0 for none */
+    struct vmt_values values;
+};
+
+struct pprof {
+    ProtobufCBuffer sink; /* first, so that its address is the structure's */
+    FILE *out;
+    z_stream zip;
+    const struct vmt_profile *profile;
+    VMT_ARRAY(struct sample) samples;
+    struct vmt_map tag_sets, sample_numbers;
+    const struct measure *measures[MAX_MEASURES];
+    size_t measure_count;
+    struct vmt_tree strings; /* its labels are the string table */
+    bool *described;         /* for each label: its function was written */
+};
+
+static struct vmt_values *values_of(struct pprof *pprof, uint32_t track, uint32_t node,
+                                    uint32_t task, uint32_t kind)
+{
+    uint32_t context = pprof->profile->tracks.at[track].context;
+    uint32_t name = context == VMT_NO_CONTEXT ? 0 : pprof->profile->contexts.at[context].name;
+    uint32_t tags = vmt_map_number(&pprof->tag_sets, (uint64_t)name << 32 | task, kind);
+    uint32_t at = vmt_map_number(&pprof->sample_numbers, tags, node);
+    if (at == pprof->samples.count)
+        *VMT_APPEND(pprof->samples) = (struct sample){.node = node, .tags = {name, task, kind}};
+    return &pprof->samples.at[at].values;
+}
+
+static uint32_t task_name(struct vmt_running task)
+{
+    return task.number ? task.name : 0;
+}
+
+static void on_span(void *data, const struct vmt_span *span)
+{
+    struct vmt_values *values = values_of(data, span->track, span->node, task_name(span->task), 0);
+    vmt_add(&values->of[VMT_TIME], span->weight);
+    vmt_add(&values->of[VMT_WAIT], span->wait);
+    values->of[VMT_SAMPLES] += span->sample;
+}
+
+static void on_call(void *data, const struct vmt_call *call)
+{
+    values_of(data, call->track, call->node, task_name(call->task), 0)->of[VMT_CALLS]++;
+}
+
+static void add_object(struct pprof *pprof, const struct vmt_allocation *object,
+                       enum vmt_value bytes, enum vmt_value objects)
+{
+    struct vmt_values *values =
+        values_of(pprof, object->track, object->node, task_name(object->task), object->kind);
+    vmt_add(&values->of[bytes], object->bytes);
+    vmt_add(&values->of[objects], object->objects);
+}
+
+static void on_allocation(void *data, const struct vmt_allocation *object)
+{
+    add_object(data, object, VMT_BYTES, VMT_OBJECTS);
+}
+
+static void on_live(void *data, const struct vmt_allocation *object)
+{
+    add_object(data, object, VMT_LIVE_BYTES, VMT_LIVE_OBJECTS);
+}
+
+static void compress_bytes(struct pprof *pprof, const uint8_t *bytes, size_t size, int flush)
+{
+    uint8_t packed[16384];
+    pprof->zip.next_in = (Bytef *)bytes;
+    pprof->zip.avail_in = (uInt)size;
+    do {
+        pprof->zip.next_out = packed;
+        pprof->zip.avail_out = sizeof packed;
+        deflate(&pprof->zip, flush);
+        fwrite(packed, 1, sizeof packed - pprof->zip.avail_out, pprof->out);
+    } while (pprof->zip.avail_out == 0);
+}
+
+static void append(ProtobufCBuffer *sink, size_t size, const uint8_t *bytes)
+{
+    compress_bytes((struct pprof *)sink, bytes, size, Z_NO_FLUSH);
+}
+
+static void write_part(struct pprof *pprof, const VmtPprof__Profile *part)
+{
+    vmt_pprof__profile__pack_to_buffer(part, &pprof->sink);
+}
+
+static int64_t string_of(struct pprof *pprof, const char *text, size_t length)
+{
+    return length ? vmt_tree_label(&pprof->strings, VMT_KIND_TEXT, text, length) : 0;
+}
+
+static int64_t string(struct pprof *pprof, const char *text)
+{
+    return string_of(pprof, text, strlen(text));
+}
+
+static void write_strings(struct pprof *pprof)
+{
+    for (size_t at = 0; at < pprof->strings.labels.count; at++) {
+        const struct vmt_text *label = &pprof->strings.labels.at[at];
+        char *text = vmt_escaped(VMT_AS_TERMINAL, label->text, label->length);
+        VmtPprof__Profile part = VMT_PPROF__PROFILE__INIT;
+        part.n_strings = 1;
+        part.strings = &text;
+        write_part(pprof, &part);
+        free(text);
+    }
+}
+
+/* A label has one function and one location. Their id is its number plus 1, as 0 is no id. */
+static void write_function(struct pprof *pprof, uint32_t label)
+{
+    const char *text = vmt_tree_text(&pprof->profile->tree, label);
+    struct vmt_place place = vmt_label_place(text);
+    VmtPprof__Function function = VMT_PPROF__FUNCTION__INIT;
+    function.id = (uint64_t)label + 1;
+    function.name = string(pprof, text);
+    function.file = string_of(pprof, place.file, place.file_length);
+    function.first_line = place.line;
+
+    VmtPprof__Line line = VMT_PPROF__LINE__INIT;
+    line.function = function.id;
+    line.number = place.line;
+    VmtPprof__Location location = VMT_PPROF__LOCATION__INIT;
+    location.id = function.id;
+    location.mapping = 1;
+    location.n_lines = 1;
+    location.lines = (VmtPprof__Line *[]){&line};
+
+    VmtPprof__Profile part = VMT_PPROF__PROFILE__INIT;
+    part.n_functions = part.n_locations = 1;
+    part.functions = (VmtPprof__Function *[]){&function};
+    part.locations = (VmtPprof__Location *[]){&location};
+    write_part(pprof, &part);
+}
+
+static int64_t measured(const struct measure *measure, const struct vmt_values *values)
+{
+    uint64_t value = values->of[measure->value];
+    if (measure->less_wait)
+        value -= value < values->of[VMT_WAIT] ? value : values->of[VMT_WAIT];
+    return value > INT64_MAX ? INT64_MAX : (int64_t)value;
+}
+
+static void write_sample(struct pprof *pprof, const struct sample *sample)
+{
+    const struct vmt_tree *tree = &pprof->profile->tree;
+    uint64_t locations[VMT_MAX_DEPTH];
+    int64_t values[MAX_MEASURES];
+    VmtPprof__Tag tags[TAGS];
+    VmtPprof__Tag *tag_list[TAGS];
+    VmtPprof__Sample message = VMT_PPROF__SAMPLE__INIT;
+    message.locations = locations;
+    message.values = values;
+    message.tags = tag_list;
+
+    for (uint32_t node = sample->node; node; node = tree->nodes.at[node].parent) {
+        uint32_t label = tree->nodes.at[node].label;
+        if (!pprof->described[label])
+            write_function(pprof, label);
+        pprof->described[label] = true;
+        locations[message.n_locations++] = (uint64_t)label + 1;
+    }
+    for (size_t at = 0; at < pprof->measure_count; at++)
+        values[message.n_values++] = measured(pprof->measures[at], &sample->values);
+    for (int tag = 0; tag < TAGS; tag++) {
+        vmt_pprof__tag__init(&tags[tag]);
+        tags[tag].key = string(pprof, tag_keys[tag]);
+        tags[tag].text = string(pprof, vmt_tree_text(tree, sample->tags[tag]));
+        if (tags[tag].text)
+            tag_list[message.n_tags++] = &tags[tag];
+    }
+    VmtPprof__Profile part = VMT_PPROF__PROFILE__INIT;
+    part.n_samples = 1;
+    part.samples = (VmtPprof__Sample *[]){&message};
+    write_part(pprof, &part);
+}
+
+static VmtPprof__Measure measure_message(struct pprof *pprof, const struct measure *measure)
+{
+    VmtPprof__Measure message = VMT_PPROF__MEASURE__INIT;
+    message.name = string(pprof, measure->name);
+    message.unit = string(pprof, measure->unit);
+    return message;
+}
+
+/* Writes the measures that the files have, and returns the one that is to open first. */
+static const struct measure *write_measures(struct pprof *pprof, enum vmt_value wanted)
+{
+    const struct vmt_profile *profile = pprof->profile;
+    if (profile->unitless)
+        pprof->measures[pprof->measure_count++] = &unitless;
+    for (size_t at = 0; at < MAX_MEASURES && !profile->unitless; at++) {
+        const struct measure *measure = &all_measures[at];
+        enum vmt_value needed = measure->less_wait ? VMT_WAIT : measure->value;
+        if (needed == VMT_TIME || vmt_profile_has(profile, needed))
+            pprof->measures[pprof->measure_count++] = measure;
+    }
+    const struct measure *first = NULL;
+    for (size_t at = 0; at < pprof->measure_count; at++) {
+        const struct measure *measure = pprof->measures[at];
+        VmtPprof__Measure message = measure_message(pprof, measure);
+        VmtPprof__Profile part = VMT_PPROF__PROFILE__INIT;
+        part.n_measures = 1;
+        part.measures = (VmtPprof__Measure *[]){&message};
+        write_part(pprof, &part);
+        if (!measure->less_wait &&
+            (measure->value == wanted || (!first && measure->value == VMT_TIME)))
+            first = measure;
+    }
+    return first;
+}
+
+static void write_head(struct pprof *pprof, const struct vmt_export *job)
+{
+    const struct vmt_profile *profile = pprof->profile;
+    const struct measure *first = write_measures(pprof, job->value);
+    VmtPprof__Mapping mapping = VMT_PPROF__MAPPING__INIT;
+    mapping.id = 1;
+    mapping.has_functions = mapping.has_files = mapping.has_lines = true;
+    VmtPprof__Measure period = measure_message(pprof, profile->unitless ? first : &all_measures[1]);
+    char *losses = vmt_export_losses(profile);
+    int64_t comments[] = {string(pprof, job->title), losses ? string(pprof, losses) : 0};
+
+    VmtPprof__Profile part = VMT_PPROF__PROFILE__INIT;
+    part.n_mappings = 1;
+    part.mappings = (VmtPprof__Mapping *[]){&mapping};
+    part.n_comments = losses ? 2 : 1;
+    part.comments = comments;
+    part.default_measure = first ? string(pprof, first->name) : 0;
+    part.period_measure = &period;
+    part.period = 1;
+    if (!profile->unitless) {
+        part.unix_time = (int64_t)((profile->origin + profile->start) & INT64_MAX);
+        part.duration = (int64_t)(profile->end - profile->start);
+        if (profile->processes.count > 0 && profile->processes.at[0].interval > 0)
+            part.period = (int64_t)(profile->processes.at[0].interval & INT64_MAX);
+    }
+    write_part(pprof, &part);
+    free(losses);
+}
+
+static void write_profile(struct pprof *pprof, const struct vmt_export *job)
+{
+    enum { GZIP_WINDOW = 16 + MAX_WBITS, MEMORY_LEVEL = 8 };
+    if (deflateInit2(&pprof->zip, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW, MEMORY_LEVEL,
+                     Z_DEFAULT_STRATEGY) != Z_OK)
+        vmt_out_of_memory();
+    vmt_tree_init(&pprof->strings);
+    pprof->described = vmt_allocate(pprof->profile->tree.labels.count, sizeof *pprof->described);
+    write_head(pprof, job);
+    for (size_t at = 0; at < pprof->samples.count; at++)
+        write_sample(pprof, &pprof->samples.at[at]);
+    write_strings(pprof);
+    compress_bytes(pprof, NULL, 0, Z_FINISH);
+    deflateEnd(&pprof->zip);
+    free(pprof->described);
+    vmt_tree_clear(&pprof->strings);
+}
+
+bool vmt_export_pprof(const struct vmt_export *job)
+{
+    struct vmt_profile *profile = vmt_profile_new();
+    struct pprof pprof = {.sink = {append}, .out = job->out, .profile = profile};
+    const struct vmt_observer observer = {
+        .data = &pprof,
+        .span = on_span,
+        .call = on_call,
+        .allocation = on_allocation,
+        .live = on_live,
+    };
+    bool read = job->source->read(job->source, profile, &observer);
+    if (read)
+        write_profile(&pprof, job);
+    free(pprof.samples.at);
+    free(pprof.tag_sets.slots);
+    free(pprof.sample_numbers.slots);
+    vmt_profile_free(profile);
+    return read;
+}
