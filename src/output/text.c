@@ -1,6 +1,6 @@
 #include "output/text.h"
 
-#include "profile/memory.h"
+#include "profile/tree.h"
 
 #include <inttypes.h>
 #include <stdbool.h>
@@ -24,14 +24,6 @@ static size_t decode(const unsigned char *at, size_t left, uint32_t *code)
     }
     bool surrogate = *code >= 0xd800 && *code < 0xe000;
     return *code < least[length] || *code > 0x10ffff || surrogate ? 0 : length;
-}
-
-/* Controls, line separators, the marks that reorder text, the BOM, and what XML forbids. */
-static bool is_unprintable(uint32_t code)
-{
-    return code < ' ' || (code >= 0x7f && code < 0xa0) || code == 0x61c || code == 0x200e ||
-           code == 0x200f || (code >= 0x2028 && code <= 0x202e) ||
-           (code >= 0x2066 && code <= 0x2069) || code == 0xfeff || code == 0xfffe || code == 0xffff;
 }
 
 /* Readers trim a frame, and flamegraph.pl takes a number that ends one for a second count. */
@@ -64,9 +56,9 @@ void vmt_write_bytes(FILE *out, enum vmt_escape escape, const char *text, size_t
         } else if (escape == VMT_AS_JSON) {
             if (code == '"' || code == '\\')
                 format = "\\%c";
-            else if (is_markup(code) || is_unprintable(code))
+            else if (is_markup(code) || vmt_is_unprintable(code))
                 format = "\\u%04x";
-        } else if (escape != VMT_AS_UTF8 && is_unprintable(code)) {
+        } else if (escape != VMT_AS_UTF8 && vmt_is_unprintable(code)) {
             format = code < 0x80 ? "\\x%02x" : "\\u%04x";
         } else if (escape == VMT_AS_XML && (is_markup(code) || code == '\'')) {
             format = "&#%u;";
@@ -155,5 +147,13 @@ struct vmt_figure vmt_percent(double part, double whole)
 {
     struct vmt_figure figure;
     snprintf(figure.text, sizeof figure.text, "%.1f%%", whole > 0 ? 100 * part / whole : 0);
+    return figure;
+}
+
+struct vmt_figure vmt_moment(uint64_t nanoseconds)
+{
+    struct vmt_figure figure;
+    snprintf(figure.text, sizeof figure.text, "%" PRIu64 ".%06" PRIu64 "s",
+             nanoseconds / 1000000000, nanoseconds / 1000 % 1000000);
     return figure;
 }

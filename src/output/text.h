@@ -31,6 +31,7 @@ struct vmt_figure {
 };
 
 struct vmt_figure vmt_duration(uint64_t nanoseconds); /* 1.25 ms */
+struct vmt_figure vmt_moment(uint64_t nanoseconds);   /* 1.250000s, which --from and --to take */
 struct vmt_figure vmt_size(uint64_t bytes);           /* 1.25 MiB */
 struct vmt_figure vmt_count(uint64_t count);          /* 1,250 */
 struct vmt_figure vmt_rate(double hertz);             /* 1.25 kHz */

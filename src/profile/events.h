@@ -106,6 +106,7 @@ struct vmt_allocation {
     uint32_t track, node, kind;
     uint64_t time;
     uint64_t bytes, objects;
+    uint64_t thread;
     struct vmt_running task;
 };
 

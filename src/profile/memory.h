@@ -36,7 +36,7 @@ struct vmt_map {
         uint64_t key;
         uint32_t subkey;
         uint32_t value; /* 0 in an empty slot */
-    } *slots;
+    } * slots;
     size_t count, room;
 };
 

@@ -17,11 +17,12 @@ struct vmt_process {
     uint64_t mode; /* bits of enum vmt_mode */
     uint64_t interval, alloc_bytes;
     uint64_t start, end;
-    uint64_t events, samples, sampled_time;
-    uint64_t ticks, timer_cpu, active;
+    uint64_t events, samples, sampled_time, allocations;
+    uint64_t ticks, timer_cpu, active, elapsed; /* `active` is `elapsed` less the pauses */
     uint64_t dropped_events, dropped_samples, cut_stacks, discarded_bytes;
     bool cut;
     bool folded; /* its lines are told as spans laid end to end, whose times mean nothing */
+    enum vmt_value folded_value;
 };
 
 struct vmt_context {
@@ -52,6 +53,7 @@ struct vmt_profile {
     VMT_ARRAY(struct vmt_track) tracks;
     uint64_t origin;     /* Unix time of time 0, in nanoseconds */
     uint64_t start, end; /* what the files cover of the filter's window */
+    uint64_t tasks;      /* how many have begun */
     bool unitless;       /* all input is folded, and its numbers have no known unit */
     struct vmt_filter filter;
     struct vmt_observer observer;
@@ -63,6 +65,7 @@ void vmt_profile_free(struct vmt_profile *profile);
 
 /* Whether any file can have such values: calls need a trace, and waiting needs samples. */
 bool vmt_profile_has(const struct vmt_profile *profile, enum vmt_value value);
+bool vmt_process_has(const struct vmt_process *process, enum vmt_value value);
 
 /*
  * Fills a new profile from the user's files, with the user's filter. It can be read any number of

@@ -84,6 +84,19 @@ struct vmt_place vmt_label_place(const char *label);
 /* Whether `function` is the label, its name, its `file:line`, or a shell pattern for one. */
 bool vmt_label_matches(const char *label, const char *function);
 
+/* Controls, line separators, the marks that reorder text, the BOM, and what XML forbids. */
+static inline bool vmt_is_unprintable(uint32_t code)
+{
+    return code < ' ' || (code >= 0x7f && code < 0xa0) || code == 0x61c || code == 0x200e ||
+           code == 0x200f || (code >= 0x2028 && code <= 0x202e) ||
+           (code >= 0x2066 && code <= 0x2069) || code == 0xfeff || code == 0xfffe || code == 0xffff;
+}
+
+static inline int vmt_compare(uint64_t left, uint64_t right)
+{
+    return (left > right) - (left < right);
+}
+
 /* Sums stop at the largest number, so that a file's numbers cannot wrap them round. */
 static inline void vmt_add(uint64_t *sum, uint64_t more)
 {

@@ -1,0 +1,257 @@
+#include "cli/input_file.h"
+
+#include "cli/cli.h"
+#include "format/units.h"
+#include "output/summary.h"
+#include "output/text.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+const char cli_input_help[] =
+    "      --value VALUE     time, wait, samples, calls, bytes, objects, live, live-objects\n"
+    "      --context NAME    only this context: its name, a pattern, or its id\n"
+    "      --thread ID       only this thread of the engine, or this OS thread\n"
+    "      --function NAME   only stacks that hold it: a name, FILE:LINE, or a pattern with *\n"
+    "      --from WHEN       start at a time, such as 1.5s, or at a mark: NAME, or NAME#3\n"
+    "      --to WHEN         stop at a time, or at the next such mark\n"
+    "      --unit DURATION   the time that a count of 1 stands for in folded input\n";
+
+static int choose_value(struct cli_input *input, const char *command)
+{
+    for (int value = 0; value < VMT_VALUES; value++) {
+        if (!strcmp(optarg, vmt_value_names[value].option)) {
+            input->value = (enum vmt_value)value;
+            input->value_given = true;
+            return 0;
+        }
+    }
+    return cli_usage_error(command, "there is no value \"%s\"", optarg);
+}
+
+int cli_input_option(struct cli_input *input, int option, char *const *argv)
+{
+    char *end;
+    switch (option) {
+    case CLI_INPUT_CONTEXT:
+        input->filter.context = optarg;
+        return 0;
+    case CLI_INPUT_THREAD:
+        errno = 0;
+        input->filter.by_thread = true;
+        input->filter.thread = strtoull(optarg, &end, 0);
+        if (errno || end == optarg || *end || *optarg == '-')
+            return cli_usage_error(argv[0],
+                                   "--thread takes an id that `vmtap report --threads` lists, "
+                                   "not \"%s\"",
+                                   optarg);
+        return 0;
+    case CLI_INPUT_FUNCTION:
+        input->filter.function = optarg;
+        return 0;
+    case CLI_INPUT_FROM:
+        input->from = optarg;
+        return 0;
+    case CLI_INPUT_TO:
+        input->to = optarg;
+        return 0;
+    case CLI_INPUT_VALUE:
+        return choose_value(input, argv[0]);
+    case CLI_INPUT_UNIT:
+        if (!vmt_parse_interval(optarg, &input->unit) || !input->unit)
+            return cli_usage_error(argv[0], "--unit takes a duration such as 1ms, not \"%s\"",
+                                   optarg);
+        return 0;
+    default:
+        return cli_bad_option(argv[0], option, argv);
+    }
+}
+
+static bool read_files(struct cli_input *input, struct vmt_profile *profile,
+                       const struct vmt_filter *filter, const struct vmt_observer *observer)
+{
+    uint64_t bytes = 0;
+    vmt_profile_prepare(profile, input->origin, filter, observer);
+    profile->unitless = !input->unit && !input->value_given;
+    for (size_t at = 0; at < input->files.count; at++)
+        profile->unitless &= input->files.at[at].folded;
+    for (size_t at = 0; at < input->files.count; at++) {
+        struct cli_reading reading = {.input = input,
+                                      .file = &input->files.at[at],
+                                      .profile = profile,
+                                      .bytes_before = bytes};
+        if (!cli_read_file(&reading))
+            return false;
+        bytes += (uint64_t)reading.file->status.st_size;
+    }
+    return true;
+}
+
+static bool has_filter(const struct vmt_filter *filter)
+{
+    return filter->context || filter->function || filter->by_thread || filter->by_end ||
+           filter->from;
+}
+
+static bool is_blank(const struct vmt_tree *tree)
+{
+    static const struct vmt_values none;
+    for (size_t node = 0; node < tree->nodes.count; node++)
+        if (memcmp(&tree->nodes.at[node].self, &none, sizeof none) != 0)
+            return false;
+    return true;
+}
+
+static void warn(const struct cli_input *input, const struct vmt_profile *profile)
+{
+    for (size_t at = 0; at < profile->processes.count; at++) {
+        const struct vmt_process *process = &profile->processes.at[at];
+        if (process->dropped_events || process->dropped_samples)
+            cli_note("warning: %s: %s events and %s samples were dropped; record with a larger "
+                     "--buffer",
+                     input->files.at[at].path, vmt_count(process->dropped_events).text,
+                     vmt_count(process->dropped_samples).text);
+    }
+    if (has_filter(&input->filter) && is_blank(&profile->tree))
+        cli_note("warning: no stack passes the filters");
+}
+
+static bool read_source(struct vmt_source *source, struct vmt_profile *profile,
+                        const struct vmt_observer *observer)
+{
+    struct cli_input *input = (struct cli_input *)source;
+    if (!read_files(input, profile, &input->filter, observer))
+        return false;
+    if (input->needs_value && !vmt_profile_has(profile, input->value)) {
+        cli_error("%s has no %s; %s", input->files.at[0].path, vmt_value_names[input->value].noun,
+                  vmt_value_names[input->value].advice);
+        return false;
+    }
+    if (!input->warned)
+        warn(input, profile);
+    input->warned = true;
+    return true;
+}
+
+struct mark_search {
+    const struct vmt_profile *profile;
+    const char *name;
+    size_t length;
+    bool after_start;
+    uint64_t start;
+    VMT_ARRAY(uint64_t) times;
+};
+
+static void see_mark(void *data, const struct vmt_mark *mark)
+{
+    struct mark_search *search = data;
+    const struct vmt_text *name = &search->profile->tree.labels.at[mark->name];
+    if (name->length == search->length && !memcmp(name->text, search->name, name->length) &&
+        (!search->after_start || mark->time > search->start))
+        *VMT_APPEND(search->times) = mark->time;
+}
+
+static int by_time(const void *left, const void *right)
+{
+    return vmt_compare(*(const uint64_t *)left, *(const uint64_t *)right);
+}
+
+/* `NAME#N` is the Nth such mark. Plain `NAME` is the first, or with `next` the first after --from.
+ */
+static bool resolve_time(struct cli_input *input, const char *when, bool next, uint64_t *time)
+{
+    if (vmt_parse_duration(when, time))
+        return true;
+    const char *hash = strrchr(when, '#');
+    bool numbered = hash && hash[1] > '0' && strspn(hash + 1, "0123456789") == strlen(hash + 1);
+    uint64_t wanted = numbered ? strtoull(hash + 1, NULL, 10) : 1;
+    struct vmt_profile *profile = vmt_profile_new();
+    struct mark_search search = {.profile = profile,
+                                 .name = when,
+                                 .length = numbered ? (size_t)(hash - when) : strlen(when),
+                                 .after_start = next && !numbered,
+                                 .start = input->filter.from};
+    bool read =
+        read_files(input, profile, NULL, &(struct vmt_observer){.data = &search, .mark = see_mark});
+    bool found = read && wanted <= search.times.count;
+    if (found) {
+        qsort(search.times.at, search.times.count, sizeof *search.times.at, by_time);
+        *time = search.times.at[wanted - 1];
+    } else if (read) {
+        cli_error("\"%s\" is neither a time such as 1.5s nor a mark%s; `vmtap report --marks` "
+                  "lists them",
+                  when, search.after_start ? " after --from" : "");
+    }
+    free(search.times.at);
+    vmt_profile_free(profile);
+    return found;
+}
+
+static int resolve_window(struct cli_input *input)
+{
+    struct vmt_filter *filter = &input->filter;
+    if (input->from && !resolve_time(input, input->from, false, &filter->from))
+        return CLI_FAILURE;
+    filter->by_end = input->to;
+    if (input->to && !resolve_time(input, input->to, input->from, &filter->to))
+        return CLI_FAILURE;
+    if (input->to && filter->to < filter->from) {
+        cli_error("--to is at %s, which is before --from at %s", vmt_duration(filter->to).text,
+                  vmt_duration(filter->from).text);
+        return CLI_USAGE;
+    }
+    return 0;
+}
+
+int cli_input_open(struct cli_input *input, int count, char *const *paths)
+{
+    static char *const usual[] = {"vmtap.rec"};
+    if (count == 0 && access(usual[0], F_OK) != 0)
+        return cli_error("there is no %s here; name a file, or make one with `vmtap record`",
+                         usual[0]);
+    if (input->unit && input->value > VMT_WAIT) {
+        cli_error("--unit is a duration, so it cannot go with --value %s",
+                  vmt_value_names[input->value].option);
+        return CLI_USAGE;
+    }
+    input->source.read = read_source;
+    input->origin = UINT64_MAX;
+    for (int at = 0; at < (count ? count : 1); at++) {
+        struct cli_file *file = VMT_APPEND(input->files);
+        if (!cli_file_open(file, count ? paths[at] : usual[0]))
+            return CLI_FAILURE;
+        if (file->folded &&
+            (input->from || input->to || input->filter.context || input->filter.by_thread))
+            return cli_error("%s: folded stacks have no times, contexts or threads to filter by",
+                             file->path);
+        if (!file->folded && file->origin < input->origin)
+            input->origin = file->origin;
+        input->size += (uint64_t)file->status.st_size;
+    }
+    if (input->origin == UINT64_MAX)
+        input->origin = 0;
+    return resolve_window(input);
+}
+
+void cli_input_close(struct cli_input *input)
+{
+    for (size_t at = 0; at < input->files.count; at++)
+        cli_file_close(&input->files.at[at]);
+    free(input->files.at);
+    input->files.at = NULL;
+    input->files.count = input->files.room = 0;
+}
+
+char *cli_input_title(const struct cli_input *input)
+{
+    const char *first = input->files.at[0].path;
+    size_t room = strlen(first) + 40;
+    char *title = vmt_allocate(room, 1);
+    if (input->files.count == 1)
+        snprintf(title, room, "%s", first);
+    else
+        snprintf(title, room, "%s and %zu more", first, input->files.count - 1);
+    return title;
+}

@@ -1,0 +1,257 @@
+#include "cli/input_file.h"
+
+#include "cli/cli.h"
+#include "cli/input_progress.h"
+#include "profile/folded.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { STEP = 1 << 16, MAX_LINE = 16 << 20 };
+
+static bool refuse(const struct cli_file *file, const char *why)
+{
+    cli_progress_clear();
+    cli_error("%s: %s", file->path, why);
+    return false;
+}
+
+static FILE *temporary_file(void)
+{
+    char path[PATH_MAX];
+    const char *folder = getenv("TMPDIR");
+    snprintf(path, sizeof path, "%s/vmtap-XXXXXX", folder && *folder ? folder : "/tmp");
+    int fd = mkstemp(path);
+    if (fd < 0)
+        return NULL;
+    unlink(path);
+    return fdopen(fd, "w+b");
+}
+
+static bool copy_pipe(struct cli_file *file, FILE *from)
+{
+    char bytes[1 << 16];
+    file->copy = temporary_file();
+    for (size_t got; file->copy && (got = fread(bytes, 1, sizeof bytes, from)) > 0;)
+        if (fwrite(bytes, 1, got, file->copy) < got)
+            break;
+    if (ferror(from))
+        return refuse(file, strerror(errno));
+    if (!file->copy || fflush(file->copy) != 0 || ferror(file->copy) ||
+        fstat(fileno(file->copy), &file->status) != 0) {
+        cli_error("%s: cannot keep a temporary copy: %s; set TMPDIR", file->path, strerror(errno));
+        return false;
+    }
+    return true;
+}
+
+static FILE *open_stream(const struct cli_file *file)
+{
+    FILE *stream = file->copy ? file->copy : fopen(file->path, "rb");
+    if (stream)
+        fseek(stream, 0, SEEK_SET);
+    else
+        refuse(file, strerror(errno));
+    return stream;
+}
+
+static void close_stream(const struct cli_file *file, FILE *stream)
+{
+    if (stream && stream != file->copy)
+        fclose(stream);
+}
+
+static struct vmt_reader *new_reader(FILE *stream)
+{
+    struct vmt_reader *reader = vmt_reader_new(stream);
+    if (!reader)
+        vmt_out_of_memory();
+    return reader;
+}
+
+static bool identify_text(struct cli_file *file, FILE *stream)
+{
+    char head[512] = "";
+    fseek(stream, 0, SEEK_SET);
+    size_t got = fread(head, 1, sizeof head, stream);
+    if (!memcmp(head, "\x1f\x8b", 2))
+        return refuse(file, "this is not a vmtap recording; it is compressed with gzip");
+    if (!memcmp(head, "\xff\xfe", 2) || !memcmp(head, "\xfe\xff", 2))
+        return refuse(file, "this is not a vmtap recording; it is UTF-16 text, and folded stacks "
+                            "must be UTF-8");
+    if (memchr(head, '\0', got))
+        return refuse(file, "this is not a vmtap recording, nor folded stacks");
+    file->folded = true;
+    return true;
+}
+
+static bool identify(struct cli_file *file, FILE *stream)
+{
+    struct vmt_reader *reader = new_reader(stream);
+    struct vmt_record record;
+    enum vmt_read result = vmt_reader_next(reader, &record);
+    bool readable = result == VMT_READ_RECORD;
+    if (result == VMT_READ_FOREIGN)
+        readable = identify_text(file, stream);
+    else if (result == VMT_READ_CUT)
+        refuse(file, "the recording is cut before its first record, so it holds nothing");
+    else if (!readable)
+        refuse(file, vmt_reader_message(reader));
+    else if (record.as.process.mode & VMT_MODE_CHECK)
+        readable = refuse(file, "this was recorded for `vmtap check`, and holds no stacks");
+    else
+        file->origin = vmt_process_origin(&record);
+    vmt_reader_free(reader);
+    return readable;
+}
+
+bool cli_file_open(struct cli_file *file, const char *path)
+{
+    bool standard = !strcmp(path, "-");
+    file->path = standard ? "standard input" : path;
+    FILE *stream = standard ? stdin : open_stream(file);
+    if (!stream)
+        return false;
+    bool regular =
+        !standard && fstat(fileno(stream), &file->status) == 0 && S_ISREG(file->status.st_mode);
+    bool readable = regular ? identify(file, stream)
+                            : copy_pipe(file, stream) && identify(file, open_stream(file));
+    if (!standard)
+        fclose(stream);
+    return readable;
+}
+
+void cli_file_close(struct cli_file *file)
+{
+    if (file->copy)
+        fclose(file->copy);
+}
+
+bool cli_reading_begin(struct cli_reading *reading)
+{
+    reading->stream = open_stream(reading->file);
+    if (!reading->stream)
+        return false;
+    reading->reader = new_reader(reading->stream);
+    vmt_profile_begin(reading->profile, reading->reader, reading->file->path);
+    return true;
+}
+
+static void reach_end(struct cli_reading *reading, enum vmt_read result)
+{
+    struct cli_file *file = reading->file;
+    reading->failed = result != VMT_READ_END && result != VMT_READ_CUT;
+    file->measured = !reading->failed;
+    file->records = reading->records;
+    file->cut = result == VMT_READ_CUT;
+    if (reading->failed) {
+        refuse(file, vmt_reader_message(reading->reader));
+    } else if (file->cut) {
+        cli_progress_clear();
+        cli_note("warning: %s: %s", file->path, vmt_reader_message(reading->reader));
+    }
+}
+
+bool cli_reading_step(struct cli_reading *reading, unsigned records)
+{
+    const struct cli_file *file = reading->file;
+    struct vmt_record record;
+    uint64_t left = file->measured ? file->records - reading->records : UINT64_MAX;
+    uint64_t stop = reading->records + (left < records ? left : records);
+    for (; reading->records < stop; reading->records++) {
+        enum vmt_read result = vmt_reader_next(reading->reader, &record);
+        if (result != VMT_READ_RECORD) {
+            reach_end(reading, result);
+            return false;
+        }
+        vmt_profile_add(reading->profile, &record);
+        if (reading->records % STEP == 0)
+            cli_progress(reading->bytes_before + vmt_reader_position(reading->reader),
+                         reading->input->size);
+    }
+    return left > records;
+}
+
+bool cli_reading_end(struct cli_reading *reading)
+{
+    cli_progress_clear();
+    vmt_profile_end(reading->profile, reading->file->cut);
+    vmt_reader_free(reading->reader);
+    close_stream(reading->file, reading->stream);
+    return !reading->failed;
+}
+
+/* A line ends with LF, CRLF or a CR alone. Returns its length, or more than MAX_LINE. */
+static size_t read_line(FILE *stream, char *line)
+{
+    size_t length = 0;
+    int byte;
+    while (length <= MAX_LINE && (byte = getc_unlocked(stream)) != EOF && byte != '\n') {
+        if (byte == '\r') {
+            byte = getc_unlocked(stream);
+            if (byte != '\n')
+                ungetc(byte, stream);
+            break;
+        }
+        line[length++] = (char)byte;
+    }
+    line[length] = '\0';
+    return length;
+}
+
+static bool read_folded(struct cli_reading *reading, FILE *stream)
+{
+    const struct cli_input *input = reading->input;
+    struct cli_file *file = reading->file;
+    struct vmt_folded folded;
+    char *line = vmt_allocate(MAX_LINE + 2, 1);
+    const char *problem = NULL;
+    uint64_t number = 0;
+    vmt_folded_begin(&folded, reading->profile, file->path, input->value,
+                     input->unit ? input->unit : 1);
+    while (!problem && !feof(stream) && !ferror(stream)) {
+        size_t length = read_line(stream, line);
+        problem = length > MAX_LINE ? "it is longer than the limit of 16 MiB"
+                                    : vmt_folded_add(&folded, line, length);
+        if (++number % 4096 == 0)
+            cli_progress(reading->bytes_before + (uint64_t)ftello(stream), input->size);
+    }
+    cli_progress_clear();
+    vmt_folded_end(&folded);
+    free(line);
+    if (ferror(stream))
+        return refuse(file, strerror(errno));
+    if (problem) {
+        cli_error("%s: %sline %" PRIu64 ": %s", file->path,
+                  folded.stacks ? "" : "this is not a vmtap recording, nor folded stacks: ", number,
+                  problem);
+        return false;
+    }
+    if (!folded.stacks)
+        return refuse(file, "the file is empty but for blank lines and comments");
+    if (!file->measured && folded.error > folded.exact / 100)
+        cli_note("warning: %s: rounding its fractional counts changed them by %.0f%%; "
+                 "say what they are, as in --unit 1s",
+                 file->path, 100 * folded.error / folded.exact);
+    file->measured = true;
+    return true;
+}
+
+bool cli_read_file(struct cli_reading *reading)
+{
+    if (reading->file->folded) {
+        FILE *stream = open_stream(reading->file);
+        bool whole = stream && read_folded(reading, stream);
+        close_stream(reading->file, stream);
+        return whole;
+    }
+    if (!cli_reading_begin(reading))
+        return false;
+    while (cli_reading_step(reading, UINT_MAX))
+        continue;
+    return cli_reading_end(reading);
+}

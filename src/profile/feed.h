@@ -1,0 +1,111 @@
+/* What a profile remembers while it reads one recording. Private to this folder. */
+#ifndef VMT_PROFILE_FEED_H
+#define VMT_PROFILE_FEED_H
+
+#include "profile/profile.h"
+
+/* The node that stands for an empty stack. */
+enum { VMT_ENGINE_NODE = 1 };
+
+/* An engine that begins things and never ends them must not use up memory. */
+enum { VMT_MAX_OPEN = 1024 };
+
+struct vmt_open_task {
+    struct vmt_task task;
+    int64_t start;
+    bool wanted;
+};
+
+struct vmt_open_phase {
+    struct vmt_phase phase;
+    int64_t start;
+    bool wanted;
+};
+
+struct vmt_open_compile {
+    struct vmt_compile compile;
+    int64_t start;
+    bool wanted;
+};
+
+/* One stream. Times here are the profile's, but negative before its origin. */
+struct vmt_lane {
+    uint32_t stream, context, track, node;
+    int64_t time, span_end;
+    uint64_t thread, os_thread;
+    bool running;
+    bool context_wanted, wanted; /* by the filter's context, and also by its thread */
+    struct vmt_running task;
+    VMT_ARRAY(struct vmt_open_task) tasks;
+    VMT_ARRAY(struct vmt_open_phase) phases;
+    VMT_ARRAY(struct vmt_open_compile) compiles;
+    struct vmt_pause pause;
+    int64_t pause_start;
+    uint32_t pause_depth;
+    bool pause_wanted;
+    struct vmt_map addresses;
+    VMT_ARRAY(struct vmt_object) objects;
+};
+
+struct vmt_feed {
+    struct vmt_profile *profile;
+    const struct vmt_reader *reader;
+    struct vmt_process *process;
+    uint64_t first_time; /* on the file's clock */
+    int64_t first_offset, from, to, last_time, last_status;
+    bool tracing;
+    struct vmt_lane *lane; /* of the last record */
+    VMT_ARRAY(struct vmt_lane *) lanes;
+    VMT_ARRAY(uint32_t) labels;
+    struct vmt_map lane_numbers, context_numbers, track_numbers;
+    struct vmt_queue *queue;
+};
+
+void vmt_feed_learn_labels(struct vmt_feed *feed, uint32_t count);
+
+static inline uint32_t vmt_feed_label(struct vmt_feed *feed, union vmt_name name)
+{
+    if (name.label >= feed->labels.count)
+        vmt_feed_learn_labels(feed, name.label + 1);
+    return feed->labels.at[name.label];
+}
+
+static inline uint32_t vmt_lane_node(const struct vmt_lane *lane)
+{
+    return lane->node ? lane->node : VMT_ENGINE_NODE;
+}
+
+/* Whether the filter keeps the lane's stack, whatever the time. */
+static inline bool vmt_lane_wanted(const struct vmt_feed *feed, const struct vmt_lane *lane)
+{
+    return lane->wanted && feed->profile->tree.nodes.at[vmt_lane_node(lane)].focused;
+}
+
+static inline bool vmt_feed_covers(const struct vmt_feed *feed, int64_t start, int64_t end)
+{
+    return start == end ? start >= feed->from && start <= feed->to
+                        : end > feed->from && start < feed->to;
+}
+
+static inline uint64_t vmt_told_time(int64_t time)
+{
+    return time < 0 ? 0 : (uint64_t)time;
+}
+
+/* The track without an OS thread for a record's `stream` field. False if the filter drops it. */
+bool vmt_feed_side_track(struct vmt_feed *feed, const struct vmt_lane *lane, uint64_t stream,
+                         uint32_t *track);
+
+/* Each of these takes the records of one subject, at `lane->time`. */
+void vmt_feed_activity(struct vmt_feed *feed, struct vmt_lane *lane,
+                       const struct vmt_record *record);
+void vmt_feed_task(struct vmt_feed *feed, struct vmt_lane *lane, const struct vmt_record *record);
+void vmt_feed_object(struct vmt_feed *feed, struct vmt_lane *lane, const struct vmt_record *record);
+
+/* Each tells what is still open when a lane ends. */
+void vmt_end_activities(struct vmt_feed *feed, struct vmt_lane *lane);
+void vmt_end_tasks(struct vmt_feed *feed, struct vmt_lane *lane);
+void vmt_end_objects(struct vmt_feed *feed, struct vmt_lane *lane);
+void vmt_end_queue(struct vmt_feed *feed);
+
+#endif
