@@ -1,0 +1,310 @@
+/*
+ * Rebuilds call stacks by the rule of vmtap-probes(7). Later clauses of the same probes can read:
+ *
+ *   this->context, this->resumer, this->node   the stack now: the resumers' node, then the thread's
+ *   this->left                                 the node of the frame that a return removed, or 0
+ *   this->depth, this->links                   the depth of the thread's own stack, and of the chain
+ *   this->new_node                             if not 0, a new node: this->label under this->top
+ *   this->new_join                             if not 0, a new node: this->parent, then this->own
+ *   stopped                                    1 once no stack can be trusted
+ *   labels[context, node]                      a node's label
+ *
+ * Node 1 is the empty stack, 0 is [unknown], and -N is node N followed by [cut].
+ *
+ * D has no loops, so frames that an unwind removes stay in the arrays until they are overwritten.
+ * A frame is live only if its level is within the depth, and the frame at that level is itself.
+ * The resumer chain works the same way, with links for levels.
+ */
+#pragma D option dynvarsize=48m
+
+inline long long CAP = 1024;
+
+int stopped;
+
+/* By context. `epoch` is 0 unless we saw it made, and tells it from an older one at its address. */
+long long epoch[long long], nesting[long long], chain_began_at[long long], links[long long];
+long long replaying[long long], node_count[long long];
+/* By context and link. A base is the node of all the resumers, and `beneath` is its depth. */
+long long link_threads[long long, long long], bases[long long, long long];
+long long beneath[long long, long long];
+/* By context and thread; then also by level, from 1, or by frame. */
+long long link_of[long long, long long], depths[long long, long long], epochs[long long, long long];
+long long frames[long long, long long, long long], nodes[long long, long long, long long];
+long long levels[long long, long long, long long];
+/* By context and node. */
+long long children[long long, long long, string], joins[long long, long long, long long];
+string labels[long long, long long];
+
+this long long context, thread, resumer, node, left, shown, new_node, new_join, parent;
+this long long link, links, depth, level, frame, top, stale, own, runs, resumes, pushes, sound;
+this string label;
+
+vmtap$target:::context-new, vmtap$target:::context-free, vmtap$target:::execute-begin,
+vmtap$target:::execute-end, vmtap$target:::thread-free, vmtap$target:::thread-switch,
+vmtap$target:::function-*, vmtap$target:::stack-frame
+{
+    this->context = (long long)arg0;
+    this->thread = (long long)arg1;
+    this->links = links[this->context];
+    this->runs = 1;
+    this->sound = 1;
+    this->left = 0;
+    this->new_node = 0;
+    this->new_join = 0;
+    this->stale = replaying[this->context];
+    replaying[this->context] = 0;
+}
+
+/* Contexts, executions and threads */
+
+vmtap$target:::context-new, vmtap$target:::context-free
+{
+    epoch[this->context] = probename == "context-new" ? (long long)timestamp : 0;
+    nesting[this->context] = 0;
+    chain_began_at[this->context] = 0;
+    links[this->context] = 0;
+}
+
+vmtap$target:::execute-begin
+{
+    this->level = nesting[this->context] + 1;
+    this->runs = this->links == 0;
+    nesting[this->context] = this->level;
+    chain_began_at[this->context] = this->runs ? this->level : chain_began_at[this->context];
+    this->sound = nesting[this->context] == this->level;
+}
+
+vmtap$target:::execute-end
+/nesting[this->context] == chain_began_at[this->context]/
+{
+    this->links = 0;
+    chain_began_at[this->context] = 0;
+}
+
+vmtap$target:::execute-end
+{
+    nesting[this->context] = nesting[this->context] ? nesting[this->context] - 1 : 0;
+    this->runs = 0;
+}
+
+/* `previous` stays in the chain if it resumed `thread`, and otherwise leaves it. */
+vmtap$target:::thread-switch
+{
+    this->own = arg2 ? (long long)arg2 : link_threads[this->context, this->links];
+    this->link = link_of[this->context, this->own];
+    this->links = this->link && this->link <= this->links &&
+        link_threads[this->context, this->link] == this->own ? this->link - (arg3 != 0) : this->links;
+    this->runs = this->thread != 0;
+}
+
+vmtap$target:::thread-switch
+/arg3 == 2/
+{
+    depths[this->context, this->own] = 0;
+}
+
+vmtap$target:::thread-free
+{
+    this->link = link_of[this->context, this->thread];
+    this->links = this->link && this->link <= this->links &&
+        link_threads[this->context, this->link] == this->thread ? this->link - 1 : this->links;
+    links[this->context] = this->links;
+    link_of[this->context, this->thread] = 0;
+    depths[this->context, this->thread] = 0;
+    epochs[this->context, this->thread] = 0;
+}
+
+/* An event on a thread means that it runs: we go back to it if it is in the chain, or it is resumed. */
+
+vmtap$target:::execute-begin, vmtap$target:::execute-end, vmtap$target:::thread-switch,
+vmtap$target:::function-*, vmtap$target:::stack-frame
+{
+    this->link = link_of[this->context, this->thread];
+    this->resumes = this->runs && !(this->link && this->link <= this->links &&
+        link_threads[this->context, this->link] == this->thread);
+    this->links = this->runs && !this->resumes ? this->link : this->links;
+    /* Beneath the chain lies nothing if we saw the engine entered, and otherwise [unknown]. */
+    this->resumer = this->links ? bases[this->context, this->links] :
+        epoch[this->context] || nesting[this->context];
+}
+
+/* A replay begins at the bottom of the chain, unless it lists only a thread that was just resumed. */
+vmtap$target:::stack-frame
+/!this->stale && (this->resumes || (this->links == 1 && this->resumer == 0))/
+{
+    this->links = 0;
+    this->resumes = 1;
+    this->resumer = 1;
+}
+
+vmtap$target:::execute-begin, vmtap$target:::thread-switch, vmtap$target:::function-*,
+vmtap$target:::stack-frame
+/this->resumes/
+{
+    this->top = link_threads[this->context, this->links];
+    this->depth = this->links ? depths[this->context, this->top] : 0;
+    this->own = this->depth ? nodes[this->context, this->top, this->depth] : 1;
+    this->shown = (this->links ? beneath[this->context, this->links] : !this->resumer) + this->depth;
+    this->parent = this->resumer;
+    this->node = this->own == 1 ? this->parent : this->parent == 1 ? this->own :
+        joins[this->context, this->parent, this->own];
+}
+
+vmtap$target:::execute-begin, vmtap$target:::thread-switch, vmtap$target:::function-*,
+vmtap$target:::stack-frame
+/this->resumes && !this->node && this->own != 1 && this->parent != 1/
+{
+    this->node = node_count[this->context] + 2;
+    this->new_join = this->node;
+    node_count[this->context] = this->node - 1;
+    joins[this->context, this->parent, this->own] = this->node;
+    this->sound = this->sound && node_count[this->context] == this->node - 1;
+}
+
+vmtap$target:::execute-begin, vmtap$target:::thread-switch, vmtap$target:::function-*,
+vmtap$target:::stack-frame
+/this->resumes/
+{
+    this->links++;
+    this->resumer = this->node;
+    link_of[this->context, this->thread] = this->links;
+    link_threads[this->context, this->links] = this->thread;
+    bases[this->context, this->links] = this->resumer;
+    beneath[this->context, this->links] = this->shown;
+    depths[this->context, this->thread] = epochs[this->context, this->thread] ==
+        epoch[this->context] ? depths[this->context, this->thread] : 0;
+    epochs[this->context, this->thread] = epoch[this->context];
+    this->sound = this->sound && link_of[this->context, this->thread] == this->links &&
+        link_threads[this->context, this->links] == this->thread &&
+        bases[this->context, this->links] == this->resumer &&
+        epochs[this->context, this->thread] == epoch[this->context];
+}
+
+vmtap$target:::execute-begin, vmtap$target:::execute-end, vmtap$target:::thread-switch,
+vmtap$target:::function-*, vmtap$target:::stack-frame
+{
+    links[this->context] = this->links;
+    this->sound = this->sound && links[this->context] == this->links;
+    this->thread = link_threads[this->context, this->links];
+    this->depth = this->links ? depths[this->context, this->thread] : 0;
+    this->pushes = 0;
+}
+
+/* Frames. First the frame that the event leaves on top, or pushes onto, is made the top. */
+
+vmtap$target:::function-*, vmtap$target:::stack-frame
+{
+    this->frame = (long long)arg2;
+    this->top = probename == "function-unwind" ? this->frame : (long long)arg3;
+    this->runs = 1;
+}
+
+vmtap$target:::function-entry
+{
+    this->pushes = 1;
+}
+
+vmtap$target:::function-return
+/this->depth && frames[this->context, this->thread, this->depth] == this->frame/
+{
+    this->left = nodes[this->context, this->thread, this->depth];
+    frames[this->context, this->thread, this->depth] = 0;
+    nodes[this->context, this->thread, this->depth] = 0;
+    levels[this->context, this->thread, this->frame] = 0;
+}
+
+/* A replayed frame that is there already changes nothing, unless it is there as [unknown]. */
+vmtap$target:::stack-frame
+{
+    replaying[this->context] = 1;
+    this->level = levels[this->context, this->thread, this->frame];
+    this->pushes = !(this->level && this->level <= this->depth &&
+        frames[this->context, this->thread, this->level] == this->frame &&
+        nodes[this->context, this->thread, this->level]);
+    this->runs = this->pushes;
+}
+
+vmtap$target:::function-*, vmtap$target:::stack-frame
+/this->runs/
+{
+    this->level = levels[this->context, this->thread, this->top];
+    this->level = this->level <= this->depth &&
+        frames[this->context, this->thread, this->level] == this->top ? this->level : 0;
+    /* A frame that is not there lies beyond the cap, or makes the stack [unknown]. */
+    this->runs = this->top && !this->level && this->depth <= CAP;
+    this->depth = this->level || !this->top ? this->level : this->depth;
+    this->pushes = this->pushes && (this->runs || this->depth <= CAP);
+}
+
+vmtap$target:::function-*, vmtap$target:::stack-frame
+/this->runs/
+{
+    this->depth = 1;
+    frames[this->context, this->thread, 1] = this->top;
+    nodes[this->context, this->thread, 1] = 0;
+    levels[this->context, this->thread, this->top] = 1;
+}
+
+vmtap$target:::execute-begin, vmtap$target:::execute-end, vmtap$target:::thread-switch,
+vmtap$target:::function-*, vmtap$target:::stack-frame
+{
+    this->node = this->depth ? nodes[this->context, this->thread, this->depth] : 1;
+    this->label = "[unknown]";
+}
+
+/* A fault ends its clause, so the read has one to itself. */
+vmtap$target:::function-entry, vmtap$target:::stack-frame
+/this->pushes/
+{
+    this->label = copyinstr(arg4);
+}
+
+vmtap$target:::function-entry, vmtap$target:::stack-frame
+/this->pushes/
+{
+    this->top = this->node;
+    this->node = this->depth == CAP ? -this->top : children[this->context, this->top, this->label];
+}
+
+vmtap$target:::function-entry, vmtap$target:::stack-frame
+/this->pushes && !this->node/
+{
+    this->node = node_count[this->context] + 2;
+    this->new_node = this->node;
+    node_count[this->context] = this->node - 1;
+    children[this->context, this->top, this->label] = this->node;
+    labels[this->context, this->node] = this->label;
+    this->sound = this->sound && node_count[this->context] == this->node - 1 &&
+        labels[this->context, this->node] == this->label;
+}
+
+vmtap$target:::function-entry, vmtap$target:::stack-frame
+/this->pushes/
+{
+    this->depth++;
+    this->stale = frames[this->context, this->thread, this->depth];
+    this->level = levels[this->context, this->thread, this->stale];
+    levels[this->context, this->thread, this->stale] = this->level == this->depth ? 0 : this->level;
+    frames[this->context, this->thread, this->depth] = this->frame;
+    nodes[this->context, this->thread, this->depth] = this->node;
+    levels[this->context, this->thread, this->frame] = this->depth;
+    this->sound = this->sound && frames[this->context, this->thread, this->depth] == this->frame &&
+        nodes[this->context, this->thread, this->depth] == this->node &&
+        levels[this->context, this->thread, this->frame] == this->depth;
+}
+
+vmtap$target:::function-*, vmtap$target:::stack-frame
+{
+    depths[this->context, this->thread] = this->depth;
+    this->sound = this->sound && depths[this->context, this->thread] == this->depth;
+}
+
+/* A store that finds no room fails silently. What was counted until now is right, so stop here. */
+vmtap$target:::execute-begin, vmtap$target:::execute-end, vmtap$target:::thread-switch,
+vmtap$target:::function-*, vmtap$target:::stack-frame
+/!this->sound && !stopped/
+{
+    stopped = 1;
+    printf("@lost: 1\nvmtap: stopped early, for lack of room: raise DTrace's dynvarsize\n");
+    exit(1);
+}
