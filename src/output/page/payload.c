@@ -1,0 +1,247 @@
+#include "output/page/payload.h"
+
+#include "output/page/about.h"
+#include "output/page/pack.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+/* The sides share one tree. It holds only the stacks that are shown, so a filter hides the rest. */
+struct payload {
+    struct vmt_pack *pack;
+    const struct vmt_side *sides;
+    size_t count;
+    struct vmt_tree tree;
+    uint32_t *shared_nodes[VMT_MAX_SIDES]; /* by a side's own node; 0 until it is needed */
+    uint32_t first_lane[VMT_MAX_SIDES], first_thread[VMT_MAX_SIDES];
+    uint32_t lanes, threads;
+};
+
+enum column { THREAD, NODE, GAP, LENGTH, EXCESS, WAIT, COLUMNS };
+
+const char *const vmt_page_values[VMT_VALUES] = {
+    [VMT_TIME] = "Time",   [VMT_WAIT] = "Waiting",          [VMT_CALLS] = "Calls",
+    [VMT_BYTES] = "Bytes", [VMT_LIVE_BYTES] = "Live bytes",
+};
+
+static uint32_t share_node(struct payload *payload, size_t side, uint32_t node)
+{
+    uint32_t *shared = &payload->shared_nodes[side][node];
+    if (node != 0 && *shared == 0) {
+        const struct vmt_tree *own = &payload->sides[side].profile->tree;
+        struct vmt_text label = own->labels.at[own->nodes.at[node].label];
+        uint32_t parent = share_node(payload, side, own->nodes.at[node].parent);
+        *shared =
+            vmt_tree_child(&payload->tree, parent,
+                           vmt_tree_label(&payload->tree, label.kind, label.text, label.length));
+    }
+    return *shared;
+}
+
+static void share_side(struct payload *payload, size_t index)
+{
+    const struct vmt_side *side = &payload->sides[index];
+    payload->shared_nodes[index] = vmt_allocate(side->profile->tree.nodes.count, sizeof(uint32_t));
+    for (int amount = 0; amount < VMT_AMOUNTS; amount++)
+        for (size_t at = 0; at < side->amounts[amount].count; at++)
+            share_node(payload, index, (uint32_t)vmt_series_at(&side->amounts[amount], at)->key);
+    for (int kind = 0; kind < VMT_HAPPENINGS; kind++)
+        for (size_t at = 0; at < side->happenings[kind].count; at++) {
+            const struct vmt_row *row = vmt_series_at(&side->happenings[kind], at);
+            share_node(payload, index, ((const struct vmt_happening_row *)row)->node);
+        }
+    payload->first_lane[index] = payload->lanes;
+    payload->first_thread[index] = payload->threads;
+    payload->lanes += (uint32_t)side->lanes.count;
+    payload->threads += (uint32_t)side->threads.count;
+}
+
+static void write_head(const struct payload *payload, enum vmt_value value)
+{
+    bool timed = true, unitless = true;
+    uint64_t start = UINT64_MAX, end = 0;
+    vmt_pack_number(payload->pack, payload->count);
+    for (size_t side = 0; side < payload->count; side++) {
+        const struct vmt_profile *profile = payload->sides[side].profile;
+        vmt_pack_about(payload->pack, profile);
+        timed &= payload->sides[side].timed;
+        unitless &= profile->unitless;
+        start = profile->start < start ? profile->start : start;
+        end = profile->end > end ? profile->end : end;
+    }
+    vmt_pack_number(payload->pack, timed);
+    vmt_pack_number(payload->pack, unitless);
+    vmt_pack_text(payload->pack, vmt_page_values[value]);
+    vmt_pack_number(payload->pack, start);
+    vmt_pack_number(payload->pack, end);
+}
+
+static void write_tree(const struct payload *payload)
+{
+    const struct vmt_tree *tree = &payload->tree;
+    vmt_pack_number(payload->pack, tree->labels.count);
+    for (size_t label = 0; label < tree->labels.count; label++) {
+        vmt_pack_number(payload->pack, tree->labels.at[label].kind);
+        vmt_pack_name(payload->pack, tree->labels.at[label].text);
+    }
+    vmt_pack_number(payload->pack, tree->nodes.count);
+    for (size_t node = 1; node < tree->nodes.count; node++) {
+        vmt_pack_number(payload->pack, node - tree->nodes.at[node].parent);
+        vmt_pack_number(payload->pack, tree->nodes.at[node].label);
+    }
+}
+
+static void write_lanes(const struct payload *payload)
+{
+    vmt_pack_number(payload->pack, payload->lanes);
+    for (size_t index = 0; index < payload->count; index++)
+        for (size_t lane = 0; lane < payload->sides[index].lanes.count; lane++) {
+            vmt_pack_lane_name(payload->pack, payload->sides[index].profile,
+                               &payload->sides[index].lanes.at[lane]);
+            vmt_pack_number(payload->pack, index);
+        }
+    vmt_pack_number(payload->pack, payload->threads);
+    for (size_t index = 0; index < payload->count; index++)
+        for (size_t at = 0; at < payload->sides[index].threads.count; at++) {
+            struct vmt_side_thread thread = payload->sides[index].threads.at[at];
+            char name[32] = "Later threads";
+            if (thread.id != UINT64_MAX)
+                snprintf(name, sizeof name, "Thread %#" PRIx64, thread.id);
+            vmt_pack_number(payload->pack, payload->first_lane[index] + thread.lane);
+            vmt_pack_number(payload->pack, thread.os_thread);
+            vmt_pack_text(payload->pack, name);
+        }
+}
+
+/* Returns whether any number of the column is above 0. It writes them only if asked to. */
+static bool scan_column(const struct payload *payload, enum vmt_amount amount, enum column column,
+                        bool write)
+{
+    for (size_t side = 0; side < payload->count; side++) {
+        const struct vmt_series *series = &payload->sides[side].amounts[amount];
+        uint64_t end = 0;
+        for (size_t at = 0; at < series->count; at++) {
+            const struct vmt_row *row = vmt_series_at(series, at);
+            const struct vmt_amount_row *amounts = (const struct vmt_amount_row *)row;
+            if (at > 0 && vmt_series_at(series, at - 1)->lane != row->lane)
+                end = 0;
+            /* Merged rows overlap, and are laid end to end. That moves none by over a step. */
+            const uint64_t numbers[COLUMNS] = {
+                [THREAD] = payload->first_thread[side] + (row->key >> 32),
+                [NODE] = payload->shared_nodes[side][(uint32_t)row->key],
+                [GAP] = row->start > end ? row->start - end : 0,
+                [LENGTH] = row->length,
+                [EXCESS] = amounts->value - row->length,
+                [WAIT] = amounts->wait,
+            };
+            end += numbers[GAP];
+            vmt_add(&end, row->length);
+            if (write)
+                vmt_pack_number(payload->pack, numbers[column]);
+            else if (numbers[column] > 0)
+                return true;
+        }
+    }
+    return false;
+}
+
+static void write_amount(const struct payload *payload, enum vmt_amount amount)
+{
+    uint64_t step = 0;
+    for (size_t side = 0; side < payload->count; side++)
+        if (vmt_series_step(&payload->sides[side].amounts[amount]) > step)
+            step = vmt_series_step(&payload->sides[side].amounts[amount]);
+    vmt_pack_number(payload->pack, step);
+    for (size_t side = 0; side < payload->count; side++) {
+        const struct vmt_series *series = &payload->sides[side].amounts[amount];
+        for (size_t lane = 0, at = 0; lane < payload->sides[side].lanes.count; lane++) {
+            size_t first = at;
+            while (at < series->count && vmt_series_at(series, at)->lane == lane)
+                at++;
+            vmt_pack_number(payload->pack, at - first);
+        }
+    }
+    for (int column = 0; column < COLUMNS; column++) {
+        bool used = scan_column(payload, amount, column, false);
+        vmt_pack_number(payload->pack, used);
+        if (used)
+            scan_column(payload, amount, column, true);
+    }
+}
+
+static void write_happenings(const struct payload *payload)
+{
+    size_t count = 0;
+    for (size_t side = 0; side < payload->count; side++)
+        for (int kind = 0; kind < VMT_HAPPENINGS; kind++)
+            count += payload->sides[side].happenings[kind].count;
+    vmt_pack_number(payload->pack, count);
+    for (size_t index = 0; index < payload->count; index++) {
+        const struct vmt_side *side = &payload->sides[index];
+        for (int kind = 0; kind < VMT_HAPPENINGS; kind++)
+            for (size_t at = 0; at < side->happenings[kind].count; at++) {
+                const struct vmt_row *row = vmt_series_at(&side->happenings[kind], at);
+                const struct vmt_happening_row *it = (const struct vmt_happening_row *)row;
+                vmt_pack_number(payload->pack, (uint64_t)kind);
+                vmt_pack_number(payload->pack, payload->first_lane[index] + row->lane);
+                vmt_pack_number(payload->pack, row->start);
+                vmt_pack_number(payload->pack, row->length);
+                vmt_pack_number(payload->pack, it->count);
+                vmt_pack_number(payload->pack, it->total - row->length);
+                vmt_pack_number(payload->pack, payload->shared_nodes[index][it->node]);
+                vmt_pack_name(payload->pack, vmt_tree_text(&side->profile->tree, it->name));
+                vmt_pack_name(payload->pack, it->text ? it->text : "");
+            }
+    }
+}
+
+static void write_counters(const struct payload *payload)
+{
+    size_t count = 0;
+    for (size_t side = 0; side < payload->count; side++)
+        count += payload->sides[side].counters.count;
+    vmt_pack_number(payload->pack, count);
+    for (size_t index = 0; index < payload->count; index++) {
+        const struct vmt_side *side = &payload->sides[index];
+        for (size_t number = 0, at = 0; number < side->counters.count; number++) {
+            struct vmt_side_counter counter = side->counters.at[number];
+            size_t end = at;
+            while (end < side->readings.count &&
+                   vmt_series_at(&side->readings, end)->lane == number)
+                end++;
+            vmt_pack_name(payload->pack, vmt_tree_text(&side->profile->tree, counter.name));
+            vmt_pack_number(payload->pack, payload->first_lane[index] + counter.lane);
+            vmt_pack_number(payload->pack, end - at);
+            for (; at < end; at++) {
+                const struct vmt_row *row = vmt_series_at(&side->readings, at);
+                const struct vmt_reading_row *reading = (const struct vmt_reading_row *)row;
+                vmt_pack_number(payload->pack, row->start);
+                vmt_pack_integer(payload->pack, reading->value);
+                vmt_pack_integer(payload->pack, reading->low);
+                vmt_pack_integer(payload->pack, reading->high);
+            }
+        }
+    }
+}
+
+void vmt_write_payload(FILE *out, const struct vmt_side *sides, size_t count, enum vmt_value value)
+{
+    struct payload payload = {.pack = vmt_pack_open(out), .sides = sides, .count = count};
+    vmt_tree_init(&payload.tree);
+    for (size_t side = 0; side < count; side++)
+        share_side(&payload, side);
+
+    write_head(&payload, value);
+    write_tree(&payload);
+    write_lanes(&payload);
+    vmt_pack_number(payload.pack, VMT_AMOUNTS);
+    for (int amount = 0; amount < VMT_AMOUNTS; amount++)
+        write_amount(&payload, amount);
+    write_happenings(&payload);
+    write_counters(&payload);
+
+    vmt_pack_close(payload.pack);
+    for (size_t side = 0; side < count; side++)
+        free(payload.shared_nodes[side]);
+    vmt_tree_clear(&payload.tree);
+}

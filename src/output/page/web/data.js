@@ -1,0 +1,209 @@
+// Reads the payload that payload.c writes. Times are nanoseconds from the start of a side.
+import { splitLabel } from "./format.js";
+
+/** @import { Unit } from "./format.js" */
+
+/**
+ * @typedef {object} Side One profile. A diff has two: before and after.
+ * @property {string} name
+ * @property {string} command
+ * @property {string} summary
+ * @property {number} timeGrain What one sample weighs, or 0 where every event was counted.
+ * @property {number} byteGrain
+ *
+ * @typedef {{ kind: number, text: string, name: string, place: string }} Label
+ * @typedef {{ name: string, side: number }} Context
+ * @typedef {{ context: number, osThread: number, name: string }} Thread
+ * @typedef {ReturnType<typeof parseRows>} Rows
+ *
+ * @typedef {object} Metric
+ * @property {string} name
+ * @property {Unit} unit
+ * @property {Rows} rows
+ * @property {number[]} grains For each side.
+ *
+ * @typedef {object} Happening A pause, task, compile, mark or loss: the longest of `count` merged ones.
+ * @property {number} kind
+ * @property {number} context
+ * @property {number} start
+ * @property {number} duration
+ * @property {number} count
+ * @property {number} others The duration of the rest.
+ * @property {number} node
+ * @property {string} name
+ * @property {string} text
+ *
+ * @typedef {{ time: number, value: number, low: number, high: number }} Reading
+ * @typedef {{ name: string, context: number, readings: Reading[] }} Counter
+ * @typedef {ReturnType<typeof parsePayload>} Profile
+ */
+
+export const Kind = { script: 0, gap: 1, gc: 2, compile: 3, native: 4 };
+export const Happened = { pause: 0, task: 1, compile: 2, mark: 3, loss: 4 };
+
+class Payload {
+    /** @param {Uint8Array} bytes */
+    constructor(bytes) {
+        this.bytes = bytes;
+        this.at = 0;
+        this.decoder = new TextDecoder("utf-8", { ignoreBOM: true });
+    }
+
+    number() {
+        let byte = this.bytes[this.at++];
+        let value = byte & 127;
+        for (let scale = 128; byte > 127; scale *= 128) {
+            byte = this.bytes[this.at++];
+            value += (byte & 127) * scale;
+        }
+        return value;
+    }
+
+    integer() {
+        return (this.number() ? -1 : 1) * this.number();
+    }
+
+    text() {
+        const length = this.number();
+        return this.decoder.decode(this.bytes.subarray(this.at, (this.at += length)));
+    }
+
+    /** @template T @param {() => T} item */
+    list(item) {
+        return Array.from({ length: this.number() }, item);
+    }
+
+    /** A column of zeros is left out. @template {Float64Array | Uint32Array} T @param {T} into */
+    column(into) {
+        if (this.number()) for (let at = 0; at < into.length; at++) into[at] = this.number();
+        return into;
+    }
+}
+
+/** The call tree. Node 0 is the root, and a parent comes before its children.
+ * @param {Payload} from @param {number} labels */
+function parseTree(from, labels) {
+    const count = from.number();
+    const [parent, label, depth, child, sibling] = [0, 1, 2, 3, 4].map(() => new Uint32Array(count));
+    for (let node = 1; node < count; node++) {
+        const above = (parent[node] = node - from.number());
+        label[node] = from.number();
+        depth[node] = depth[above] + 1;
+        sibling[node] = child[above];
+        child[above] = node;
+    }
+    // Only the outermost call of a recursion counts towards its function's total.
+    const outermost = new Uint8Array(count);
+    const open = new Uint32Array(labels);
+    for (let node = child[0]; node !== 0; ) {
+        outermost[node] = open[label[node]]++ === 0 ? 1 : 0;
+        if (child[node] !== 0) {
+            node = child[node];
+            continue;
+        }
+        for (; node !== 0 && sibling[node] === 0; node = parent[node]) open[label[node]]--;
+        if (node !== 0) open[label[node]]--;
+        node = sibling[node];
+    }
+    return { count, parent, label, depth, child, sibling, outermost };
+}
+
+/** One value of each stack, context by context and in order of time. Only time has lengths.
+ * @param {Payload} from @param {number} contexts */
+function parseRows(from, contexts) {
+    const resolution = from.number();
+    /** A context's rows end where those of the next begin. */
+    const firsts = [0];
+    for (let context = 0; context < contexts; context++) firsts.push(firsts[context] + from.number());
+    const count = firsts[contexts];
+    const [thread, node] = [0, 1].map(() => from.column(new Uint32Array(count)));
+    const [start, length, value, wait] = [0, 1, 2, 3].map(() => from.column(new Float64Array(count)));
+    for (let context = 0; context < contexts; context++)
+        for (let row = firsts[context], end = 0; row < firsts[context + 1]; row++) {
+            start[row] += end;
+            end = start[row] + length[row];
+            value[row] += length[row];
+        }
+    return { resolution, firsts, thread, node, start, length, value, wait };
+}
+
+/** The values that the profile holds.
+ * @param {Rows[]} amounts @param {Side[]} sides @param {boolean} unitless */
+function findMetrics([time, calls, bytes, live], sides, unitless) {
+    const times = sides.map((side) => side.timeGrain);
+    const sizes = sides.map((side) => side.byteGrain);
+    /** @type {Metric[]} */
+    const all = [
+        { name: unitless ? "Count" : "Time", unit: unitless ? "count" : "ns", rows: time, grains: times },
+        { name: "Calls", unit: "count", rows: calls, grains: [0, 0] },
+        { name: "Bytes", unit: "bytes", rows: bytes, grains: sizes },
+        { name: "Live bytes", unit: "bytes", rows: live, grains: sizes },
+    ];
+    if (time.wait.some((wait) => wait > 0)) {
+        const value = time.value.map((all, row) => all - time.wait[row]);
+        all.splice(1, 0, { ...all[0], name: "CPU", rows: { ...time, value } },
+            { ...all[0], name: "Waiting", rows: { ...time, value: time.wait } });
+    }
+    const found = all.filter((metric) => metric.rows.value.length > 0);
+    return found.length > 0 ? found : [all[0]];
+}
+
+/** @param {Payload} from */
+function parsePayload(from) {
+    /** @type {Side[]} */
+    const sides = from.list(() => ({
+        name: from.text(), command: from.text(), summary: from.text(),
+        timeGrain: from.number(), byteGrain: from.number(),
+    }));
+    const timed = from.number() !== 0;
+    const unitless = from.number() !== 0;
+    const firstMetric = from.text();
+    const whole = { from: from.number(), to: from.number() };
+    whole.to = Math.max(whole.to, whole.from * (1 + 1e-12) + 1);
+    /** @type {Label[]} */
+    const labels = from.list(() => {
+        const kind = from.number();
+        const text = from.text();
+        return { kind, text, ...splitLabel(text) };
+    });
+    const tree = parseTree(from, labels.length);
+    /** @type {Context[]} */
+    const contexts = from.list(() => ({ name: from.text(), side: from.number() }));
+    /** @type {Thread[]} */
+    const threads = from.list(() => (
+        { context: from.number(), osThread: from.number(), name: from.text() }));
+    const amounts = from.list(() => parseRows(from, contexts.length));
+    /** @type {Happening[]} */
+    const happenings = from.list(() => ({
+        kind: from.number(), context: from.number(), start: from.number(), duration: from.number(),
+        count: from.number(), others: from.number(), node: from.number(),
+        name: from.text(), text: from.text(),
+    }));
+    /** @type {Counter[]} */
+    const counters = from.list(() => ({
+        name: from.text(),
+        context: from.number(),
+        readings: from.list(() => (
+            { time: from.number(), value: from.integer(), low: from.integer(), high: from.integer() })),
+    }));
+    if (from.at !== from.bytes.length) throw new Error("its data is damaged");
+    const metrics = findMetrics(amounts, sides, unitless);
+    return {
+        sides, timed, whole, labels, tree, contexts, threads, happenings, counters, metrics,
+        firstMetric: metrics.find(({ name }) => name === firstMetric) ?? metrics[0],
+        spans: amounts[0],
+        /** The contexts that have stacks. The others hold a process's counters. */
+        running: new Set(threads.map((thread) => thread.context)),
+    };
+}
+
+/** @param {string} base64 */
+export async function loadProfile(base64) {
+    const binary = atob(base64);
+    const packed = new Uint8Array(binary.length);
+    for (let at = 0; at < binary.length; at++) packed[at] = binary.charCodeAt(at);
+    // 0x78 begins zlib's header. A build without zlib writes the number of sides there.
+    if (packed[0] !== 0x78) return parsePayload(new Payload(packed));
+    const stream = new Blob([packed]).stream().pipeThrough(new DecompressionStream("deflate"));
+    return parsePayload(new Payload(new Uint8Array(await new Response(stream).arrayBuffer())));
+}

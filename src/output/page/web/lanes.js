@@ -1,0 +1,220 @@
+// The lanes of the timeline. Each pixel shows the worst that happened in it, never an average of
+// events, so a short pause in a long recording stays in sight.
+import { Happened } from "./data.js";
+import { clamp, facts, make } from "./dom.js";
+import { amount, instant, percent } from "./format.js";
+import { rowsWithin, showsContext } from "./totals.js";
+
+/** @import { Counter, Happening } from "./data.js" */
+/** @import { Palette } from "./palette.js" */
+/** @import { Store } from "./store.js" */
+/** @import { Span } from "./totals.js" */
+
+/**
+ * @typedef {object} Lane
+ * @property {string} name
+ * @property {string} note
+ * @property {number} height
+ * @property {(pen: CanvasRenderingContext2D) => void} paint
+ * @property {(x: number) => Node[]} describe
+ * @property {(x: number) => Happening | undefined} [pick]
+ */
+
+const happeningNames = ["GC pauses", "Tasks", "Compiles", "Marks", "Lost records"];
+const kindNames = ["Script", "Unattributed", "GC", "Compiling", "Native", "Waiting"];
+
+/** @param {CanvasRenderingContext2D} pen @param {Palette} palette @param {Span} span
+ * @param {number} width @param {number} height */
+export function paintRuler(pen, palette, { from, to }, width, height) {
+    const rough = Math.max(1, ((to - from) * 100) / width);
+    const power = 10 ** Math.floor(Math.log10(rough));
+    const step = power * ([1, 2, 5].find((factor) => factor * power >= rough) ?? 10);
+    pen.font = `11px ${palette.font}`;
+    for (let tick = Math.ceil(from / step), left = width; tick * step < to && left > 0; tick++, left--) {
+        const x = Math.round(((tick * step - from) / (to - from)) * width);
+        const text = instant(tick * step, step);
+        pen.fillStyle = palette.line;
+        pen.fillRect(x, 0, 1, height);
+        pen.fillStyle = palette.faint;
+        if (x + 5 + pen.measureText(text).width < width) pen.fillText(text, x + 5, 12);
+    }
+}
+
+/** @param {Store} store @param {number} width @param {string} name @param {number[]} contexts
+ * @returns {Lane} */
+function activityLane({ profile, state, palette }, width, name, contexts) {
+    const { spans: rows, tree, labels } = profile;
+    const { from, to } = state.window;
+    // A pixel that is finer than the data would show an order that is not known.
+    const columns = clamp(Math.floor((to - from) / (rows.resolution || 1)), 1, width);
+    const step = (to - from) / columns;
+    const busy = kindNames.map(() => new Float64Array(columns));
+    const waiting = busy[busy.length - 1];
+    for (const context of contexts) {
+        const [first, end] = rowsWithin(rows, context, state.window);
+        for (let row = first; row < end; row++) {
+            if (rows.length[row] === 0 || (state.threads && !state.threads[rows.thread[row]])) continue;
+            const running = busy[labels[tree.label[rows.node[row]]].kind] ?? busy[0];
+            const waits = rows.wait[row] / rows.value[row];
+            const left = Math.max(0, (rows.start[row] - from) / step);
+            const right = Math.min(columns, (rows.start[row] + rows.length[row] - from) / step);
+            for (let x = Math.floor(left); x < right; x++) {
+                const cover = Math.min(right, x + 1) - Math.max(left, x);
+                running[x] += cover * (1 - waits);
+                waiting[x] += cover * waits;
+            }
+        }
+    }
+    const sumAt = (/** @type {number} */ x) => busy.reduce((sum, kind) => sum + kind[x], 0);
+    const peak = waiting.reduce((most, _, x) => Math.max(most, sumAt(x)), 1);
+    const height = contexts.length === 1 && name !== "CPU" ? 30 : 44;
+    return {
+        name, height,
+        note: peak > 1.5 ? `up to ${peak.toFixed(1)} at once` : "",
+        paint(pen) {
+            const colors = [...palette.kinds, palette.wait];
+            for (let x = 0; x < columns; x++) {
+                const [left, right] = [x, x + 1].map((edge) => Math.round((edge * width) / columns));
+                let y = height - 1;
+                busy.forEach((kind, index) => {
+                    const tall = (kind[x] / peak) * (height - 5);
+                    pen.fillStyle = colors[index];
+                    if (tall > 0) pen.fillRect(left, (y -= tall), right - left, tall);
+                });
+            }
+        },
+        describe(at) {
+            const x = Math.floor((at * columns) / width);
+            return [make("div", "name", `${name} at ${instant(from + x * step, step)}`), facts(
+                busy.flatMap((kind, index) =>
+                    (kind[x] > 0 ? [[kindNames[index], percent(kind[x], 1)]] : [])))];
+        },
+    };
+}
+
+/** @param {Store} store @param {Happening} it */
+function describeHappening({ profile }, it) {
+    /** @type {[string, string][]} */
+    const pairs = [["At", instant(it.start, 1e3)]];
+    if (it.kind !== Happened.mark) pairs.push(["Duration", amount(it.duration, "ns")]);
+    if (it.count > 1) pairs.push(["Stands for", `${amount(it.count, "count")} close together`]);
+    const stack = [];
+    for (let node = it.node; node !== 0 && stack.length < 6; node = profile.tree.parent[node])
+        stack.push(make("div", "place", profile.labels[profile.tree.label[node]].text));
+    const title = it.kind === Happened.pause ? `GC pause: ${it.name}` : it.name;
+    if (it.kind === Happened.task && stack.length > 0) pairs.push(["Scheduled by", ""]);
+    return [make("div", "name", title || happeningNames[it.kind]), make("div", "place", it.text),
+        facts(pairs), ...stack];
+}
+
+/** @param {Store} store @param {number} width @param {string} name @param {Happening[]} all
+ * @returns {Lane} */
+function happeningLane(store, width, name, all) {
+    const { from, to } = store.state.window;
+    const { kind } = all[0];
+    const height = kind === Happened.pause ? 28 : 18;
+    const toX = (/** @type {number} */ time) =>
+        clamp(Math.floor(((time - from) / (to - from)) * width), 0, width - 1);
+    /** @type {(Happening | undefined)[]} */
+    const longest = new Array(width).fill(undefined);
+    const shown = all.filter((it) => it.start <= to && it.start + it.duration >= from);
+    // Of two that nest, the inner one is drawn, unless it is too short to see.
+    const wide = (/** @type {Happening} */ it) => it.duration > (3 * (to - from)) / width;
+    shown.sort((a, b) => Number(wide(a)) - Number(wide(b))
+        || (wide(a) ? b.duration - a.duration : a.duration - b.duration));
+    for (const it of shown) longest.fill(it, toX(it.start), toX(it.start + it.duration) + 1);
+    const worst = shown.reduce((most, it) => Math.max(most, it.duration), 0);
+    const pick = (/** @type {number} */ x) =>
+        [0, -1, 1, -2, 2, -3, 3].map((by) => longest[x + by]).reduce((best, it) =>
+            (it && (!best || (!wide(best) && it.duration > best.duration)) ? it : best));
+    return {
+        name, height, pick,
+        note: worst > 0 ? `max ${amount(worst, "ns")}` : "",
+        paint(pen) {
+            pen.fillStyle = store.palette.happenings[kind];
+            for (let x = 0, end = 1; x < width; x = end++) {
+                const it = longest[x];
+                if (!it) continue;
+                while (longest[end] === it) end++;
+                const share = worst > 0 && kind === Happened.pause ? it.duration / worst : 1;
+                const tall = Math.round(4 + (height - 10) * share);
+                pen.globalAlpha = kind === Happened.task ? 0.45 + (0.55 * it.duration) / (worst || 1) : 1;
+                pen.fillRect(Math.min(x, width - 2), height - 3 - tall, Math.max(2, end - x - 1), tall);
+            }
+        },
+        describe(x) {
+            const it = pick(x);
+            return it ? describeHappening(store, it) : [];
+        },
+    };
+}
+
+/** @param {Store} store @param {number} width @param {string} name @param {Counter} counter
+ * @returns {Lane} */
+function counterLane({ state, palette }, width, name, { readings }) {
+    const { from, to } = state.window;
+    const unit = /bytes/i.test(name) ? "bytes" : "count";
+    const [lows, highs] = [new Float64Array(width).fill(NaN), new Float64Array(width).fill(NaN)];
+    let [next, value, bottom, top] = [0, NaN, 0, 0];
+    for (; next < readings.length && readings[next].time < from; next++) value = readings[next].value;
+    for (let x = 0; x < width; x++) {
+        let [low, high] = Number.isNaN(value) ? [Infinity, -Infinity] : [value, value];
+        const end = from + ((x + 1) * (to - from)) / width;
+        for (; next < readings.length && readings[next].time <= end; next++) {
+            ({ value } = readings[next]);
+            [low, high] = [Math.min(low, readings[next].low), Math.max(high, readings[next].high)];
+        }
+        if (low > high) continue;
+        [lows[x], highs[x], bottom, top] = [low, high, Math.min(bottom, low), Math.max(top, high)];
+    }
+    const height = 28;
+    const toY = (/** @type {number} */ at) =>
+        height - 2 - ((at - bottom) / (top - bottom || 1)) * (height - 6);
+    return {
+        name, height,
+        note: `max ${amount(top, unit)}`,
+        paint(pen) {
+            pen.fillStyle = palette.counter;
+            highs.forEach((high, x) => {
+                pen.globalAlpha = 0.2;
+                pen.fillRect(x, toY(high), 1, height - 1 - toY(high));
+                pen.globalAlpha = 1;
+                pen.fillRect(x, toY(high) - 0.5, 1, toY(lows[x]) - toY(high) + 1.5);
+            });
+        },
+        describe(x) {
+            if (Number.isNaN(highs[x])) return [];
+            const ends = [...new Set([lows[x], highs[x]])].map((end) => amount(end, unit));
+            return [make("div", "name", name), facts([["Value", ends.join(" to ")]])];
+        },
+    };
+}
+
+/** @param {Store} store @param {number} width */
+export function makeLanes(store, width) {
+    const { profile, state } = store;
+    /** @type {Lane[][]} */
+    const [activity, others] = [[], []];
+    profile.sides.forEach((_, side) => {
+        const prefix = store.diff ? ["Before: ", "After: "][side] : "";
+        const ours = (/** @type {number} */ index) => profile.contexts[index].side === side;
+        const contexts = [...profile.running].filter((index) => ours(index) && showsContext(state, index));
+        if (contexts.length > 1 && contexts.length <= 4 && !store.diff)
+            for (const index of contexts)
+                activity.push(activityLane(store, width, profile.contexts[index].name, [index]));
+        else activity.push(activityLane(store, width, `${prefix}CPU`, contexts));
+        if (side !== state.side) return;
+
+        happeningNames.forEach((name, kind) => {
+            const all = profile.happenings.filter((it) =>
+                it.kind === kind && ours(it.context) && showsContext(state, it.context));
+            if (all.length > 0) others.push(happeningLane(store, width, prefix + name, all));
+        });
+        for (const counter of profile.counters) {
+            const shared = !profile.running.has(counter.context);
+            if (ours(counter.context) && (shared || showsContext(state, counter.context)))
+                others.push(counterLane(store, width, prefix + counter.name, counter));
+        }
+    });
+    return [...activity, ...others];
+}

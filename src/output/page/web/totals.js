@@ -1,0 +1,128 @@
+// Sums the rows that pass the filter, by node and by function.
+
+/** @import { Metric, Profile, Rows } from "./data.js" */
+
+/**
+ * @typedef {{ from: number, to: number }} Span
+ *
+ * @typedef {object} Filter
+ * @property {Metric} metric
+ * @property {number} context -1 for all.
+ * @property {Uint8Array | null} threads For each thread, whether it counts.
+ * @property {Span | null} range
+ */
+
+/** The rows of a context that touch a span. @param {Rows} rows @param {number} context
+ * @param {Span | null} span @returns {[number, number]} */
+export function rowsWithin({ firsts, start, length }, context, span) {
+    if (!span) return [firsts[context], firsts[context + 1]];
+    const firstFrom = (/** @type {number} */ time) => {
+        let [low, high] = [firsts[context], firsts[context + 1]];
+        while (low < high) {
+            const middle = (low + high) >>> 1;
+            if (start[middle] < time) low = middle + 1;
+            else high = middle;
+        }
+        return low;
+    };
+    let first = firstFrom(span.from);
+    if (first > firsts[context] && start[first - 1] + length[first - 1] > span.from) first--;
+    return [first, firstFrom(span.to)];
+}
+
+/** @param {Filter} filter @param {number} context */
+export function showsContext(filter, context) {
+    return filter.context < 0 || filter.context === context;
+}
+
+export class Totals {
+    /** @param {Profile} profile @param {number} side */
+    constructor(profile, side) {
+        this.profile = profile;
+        this.side = side;
+        this.nodeSelf = new Float64Array(profile.tree.count);
+        this.nodeTotal = new Float64Array(profile.tree.count);
+        this.self = new Float64Array(profile.labels.length);
+        this.total = new Float64Array(profile.labels.length);
+    }
+
+    get sum() {
+        return this.nodeTotal[0];
+    }
+
+    /** @param {Filter} filter */
+    update(filter) {
+        const { nodeSelf, nodeTotal, self, total } = this;
+        const { count, parent, label, outermost } = this.profile.tree;
+        nodeSelf.fill(0);
+        this.profile.contexts.forEach((context, index) => {
+            if (context.side === this.side && showsContext(filter, index)) this.add(index, filter);
+        });
+        nodeTotal.set(nodeSelf);
+        self.fill(0);
+        total.fill(0);
+        for (let node = count - 1; node > 0; node--) {
+            nodeTotal[parent[node]] += nodeTotal[node];
+            self[label[node]] += nodeSelf[node];
+            if (outermost[node]) total[label[node]] += nodeTotal[node];
+        }
+    }
+
+    /** @param {number} context @param {Filter} filter */
+    add(context, { metric, threads, range }) {
+        const { node, start, length, thread, value } = metric.rows;
+        const { nodeSelf } = this;
+        const [first, end] = rowsWithin(metric.rows, context, range);
+        for (let row = first; row < end; row++) {
+            if (threads && !threads[thread[row]]) continue;
+            let share = 1;
+            // Only the first and the last row can reach beyond the range.
+            if (range && (row === first || row === end - 1) && length[row] > 0) {
+                const inside = Math.min(range.to, start[row] + length[row])
+                    - Math.max(range.from, start[row]);
+                share = inside / length[row];
+            }
+            nodeSelf[node[row]] += value[row] * share;
+        }
+    }
+
+    /** What the stacks with a matching function add up to. @param {Uint8Array} matches */
+    matching(matches) {
+        const { count, parent, label } = this.profile.tree;
+        const inside = new Uint8Array(count);
+        let sum = 0;
+        for (let node = 1; node < count; node++) {
+            inside[node] = inside[parent[node]] | matches[label[node]];
+            if (inside[node]) sum += this.nodeSelf[node];
+        }
+        return sum;
+    }
+
+    /** A function's callers and callees. Each stack counts once for each of them.
+     * @param {number} wanted */
+    neighbours(wanted) {
+        const { count, parent, label, outermost } = this.profile.tree;
+        /** @type {Map<number, number>[]} */
+        const [callers, callees] = [new Map(), new Map()];
+        // The callee of the innermost call of `wanted` above each node, or -1.
+        const through = new Int32Array(count).fill(-1);
+        for (let node = 1; node < count; node++) {
+            if (this.nodeTotal[node] === 0) continue;
+            const caller = parent[node] === 0 ? -1 : label[parent[node]];
+            if (label[node] !== wanted)
+                through[node] = caller === wanted ? label[node] : through[parent[node]];
+            else if (outermost[node] && caller >= 0)
+                callers.set(caller, (callers.get(caller) ?? 0) + this.nodeTotal[node]);
+            if (through[node] >= 0 && this.nodeSelf[node] > 0)
+                callees.set(through[node], (callees.get(through[node]) ?? 0) + this.nodeSelf[node]);
+        }
+        return { callers, callees };
+    }
+}
+
+/** Whether sampling alone could explain a change. Counts of samples vary as Poisson's do.
+ * @param {Metric} metric @param {number} before @param {number} after */
+export function withinNoise({ grains }, before, after) {
+    const variance = before * grains[0] + after * grains[1];
+    return before !== after && Math.abs(after - before) <= 3 * Math.sqrt(variance);
+}
