@@ -1,0 +1,116 @@
+/*
+ * Turns timer samples and scheduler events into samples of time on the CPU and time waiting.
+ *
+ * A timer sample weighs its thread's time on the CPU since the last one. Waits are measured, and
+ * short ones add up until they fill an interval; that sample goes to the wait that filled it.
+ */
+#include "attach/bpf/state.h"
+
+#include <stdlib.h>
+
+struct vmt_stack vmt_sampled_stack(struct vmt_session *session, const struct vmt_received *received)
+{
+    const struct vmt_event *event = received->event;
+    size_t depth = 0;
+    if (event->flags & VMT_EVENT_INCOMPLETE)
+        session->stack[depth++] = vmtap_label_unknown();
+    for (size_t at = 0; at < event->depth; at++)
+        session->stack[depth++] = vmt_session_label(session, received->keys[at]);
+    if (event->flags & VMT_EVENT_CUT)
+        session->stack[depth++] = vmt_cut.text;
+    return (struct vmt_stack){session->stack, depth};
+}
+
+static void put_sample(struct vmt_session *session, const struct vmt_os_thread *os_thread,
+                       const struct vmt_stack *stack, uint64_t weight, uint64_t wait)
+{
+    struct vmt_record record = {VMT_SAMPLE, .time = os_thread->since, .as.sample = {weight, wait}};
+    struct vmt_attached_context *context = vmt_session_context(session, os_thread->context);
+    if (!context)
+        return;
+    session->totals.cut_stacks += stack->depth && stack->labels[stack->depth - 1] == vmt_cut.text;
+    vmt_session_run(session, context, record.time - weight, os_thread->id);
+    vmt_session_thread(session, context, record.time - weight, os_thread->thread);
+    vmt_session_put(session, context, &record, stack);
+}
+
+static void pass_time(struct vmt_os_thread *os_thread, uint64_t now)
+{
+    if (now <= os_thread->since)
+        return;
+    if (os_thread->since && !os_thread->waiting)
+        os_thread->owed_cpu += now - os_thread->since;
+    else if (os_thread->since && os_thread->context)
+        os_thread->owed_wait += now - os_thread->since;
+    os_thread->since = now;
+}
+
+void vmt_sampled_settle(struct vmt_session *session, struct vmt_os_thread *os_thread, uint64_t now)
+{
+    if (!os_thread->waiting)
+        return;
+    pass_time(os_thread, now);
+    if (!os_thread->context || os_thread->owed_wait < session->options.tracer.interval)
+        return;
+    put_sample(session, os_thread, &(struct vmt_stack){os_thread->labels, os_thread->depth},
+               os_thread->owed_wait, os_thread->owed_wait);
+    os_thread->owed_wait = 0;
+}
+
+static void begin_wait(struct vmt_session *session, struct vmt_os_thread *os_thread,
+                       struct vmt_stack stack)
+{
+    os_thread->waiting = true;
+    if (stack.depth > os_thread->room) {
+        const char **grown = realloc(os_thread->labels, 2 * stack.depth * sizeof *grown);
+        if (!grown) {
+            os_thread->context = 0;
+            session->totals.dropped_samples++;
+            return;
+        }
+        os_thread->labels = grown;
+        os_thread->room = 2 * stack.depth;
+    }
+    for (os_thread->depth = 0; os_thread->depth < stack.depth; os_thread->depth++)
+        os_thread->labels[os_thread->depth] = stack.labels[os_thread->depth];
+}
+
+/* The time around a lost sample is given to nobody. */
+static void forget_time(struct vmt_session *session)
+{
+    for (struct vmt_os_thread *each = session->os_threads; each; each = each->hh.next) {
+        each->since = each->owed_cpu = each->owed_wait = 0;
+        each->waiting = false;
+    }
+}
+
+void vmt_sampled_event(struct vmt_session *session, const struct vmt_received *received)
+{
+    const struct vmt_event *event = received->event;
+    struct vmt_os_thread *os_thread = vmt_session_os_thread(session, event->os_thread);
+    session->totals.reached_site = true;
+    if (event->type != VMT_EVENT_PUBLISH && event->lost > session->lost_samples) {
+        session->lost_samples = event->lost;
+        forget_time(session);
+    }
+    if (!os_thread)
+        return;
+    vmt_sampled_settle(session, os_thread, event->time);
+    pass_time(os_thread, event->time);
+    os_thread->waiting = false;
+    if (event->type != VMT_EVENT_SAMPLE && event->type != VMT_EVENT_OFF_CPU)
+        return;
+    struct vmt_stack stack = vmt_sampled_stack(session, received);
+    os_thread->context = event->argument[0];
+    os_thread->thread = event->argument[1];
+    if (event->type == VMT_EVENT_OFF_CPU) {
+        begin_wait(session, os_thread, stack);
+        return;
+    }
+    if (os_thread->context && os_thread->owed_cpu) {
+        session->totals.ticks++;
+        session->totals.on_cpu += os_thread->owed_cpu;
+        put_sample(session, os_thread, &stack, os_thread->owed_cpu, 0);
+    }
+    os_thread->owed_cpu = 0;
+}

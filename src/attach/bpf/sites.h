@@ -1,0 +1,34 @@
+/* Which probes each mode needs, and the links that hold them. Only the tracer uses it. */
+#ifndef VMT_ATTACH_BPF_SITES_H
+#define VMT_ATTACH_BPF_SITES_H
+
+#include "attach/bpf/tracer.h"
+#include "attach/probes.h"
+
+#include <bpf/libbpf.h>
+
+struct vmt_links {
+    struct bpf_link **at;
+    size_t count;
+};
+
+/* Keeps what a libbpf attach call returned. Like the calls below, returns 0 or a negative errno. */
+int vmt_links_add(struct vmt_links *links, struct bpf_link *link);
+void vmt_links_close(struct vmt_links *links);
+
+enum vmt_stage {
+    VMT_STAGE_EVENTS,
+    /* The probes that the engine answers as soon as their semaphore rises: arm before these. */
+    VMT_STAGE_STATE,
+};
+
+/* `*failed` gets the name of the probe that an error is about. */
+int vmt_attach_sites(struct vmt_links *links, struct bpf_object *object,
+                     const struct vmt_probe_file *file, const struct vmt_tracer_options *options,
+                     enum vmt_stage stage, const char **failed);
+
+/* Starts a CPU timer in each thread of the target, which its new threads inherit. */
+int vmt_attach_timers(struct vmt_links *links, struct bpf_object *object,
+                      const struct vmt_tracer_options *options);
+
+#endif
