@@ -98,10 +98,8 @@ static bool has_filter(const struct vmt_filter *filter)
 static bool is_blank(const struct vmt_tree *tree)
 {
     static const struct vmt_values none;
-    for (size_t node = 0; node < tree->nodes.count; node++)
-        if (memcmp(&tree->nodes.at[node].self, &none, sizeof none) != 0)
-            return false;
-    return true;
+    struct vmt_values sum = vmt_tree_sum(tree);
+    return !memcmp(&sum, &none, sizeof none);
 }
 
 static void warn(const struct cli_input *input, const struct vmt_profile *profile)

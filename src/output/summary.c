@@ -25,6 +25,14 @@ struct vmt_figure vmt_amount(const struct vmt_profile *profile, enum vmt_value v
     return value == VMT_BYTES || value == VMT_LIVE_BYTES ? vmt_size(amount) : vmt_count(amount);
 }
 
+bool vmt_profile_tells_waits(const struct vmt_profile *profile)
+{
+    for (size_t at = 0; at < profile->processes.count; at++)
+        if (!vmt_process_has(&profile->processes.at[at], VMT_WAIT))
+            return false;
+    return true;
+}
+
 unsigned vmt_profile_values(const struct vmt_profile *profile)
 {
     unsigned chosen = 0;
@@ -204,25 +212,14 @@ static void write_filter(FILE *out, const struct vmt_profile *profile)
         putc('\n', out);
 }
 
-static struct vmt_values total_of(const struct vmt_tree *tree)
-{
-    struct vmt_values total = {0};
-    for (size_t node = 0; node < tree->nodes.count; node++)
-        vmt_values_add(&total, &tree->nodes.at[node].self);
-    return total;
-}
-
 static void write_total(FILE *out, const struct vmt_profile *profile)
 {
-    struct vmt_values values = total_of(&profile->tree);
+    struct vmt_values values = vmt_tree_sum(&profile->tree);
     const uint64_t *total = values.of;
     const char *separator = "total    ";
     if (vmt_profile_has(profile, VMT_TIME)) {
-        bool all_sampled = true;
-        for (size_t at = 0; at < profile->processes.count; at++)
-            all_sampled &= vmt_process_has(&profile->processes.at[at], VMT_WAIT);
         fprintf(out, "%s%s", separator, vmt_amount(profile, VMT_TIME, total[VMT_TIME]).text);
-        if (all_sampled)
+        if (vmt_profile_tells_waits(profile))
             fprintf(out, ": %s on the CPU, %s waiting",
                     vmt_duration(total[VMT_TIME] - total[VMT_WAIT]).text,
                     vmt_duration(total[VMT_WAIT]).text);
@@ -305,7 +302,7 @@ static void write_process_json(FILE *out, const struct vmt_tree *tree,
 
 void vmt_write_summary_json(FILE *out, const struct vmt_profile *profile)
 {
-    struct vmt_values total = total_of(&profile->tree);
+    struct vmt_values total = vmt_tree_sum(&profile->tree);
     fputs("\"files\":[", out);
     for (size_t at = 0; at < profile->processes.count; at++) {
         fputs(at ? ",\n" : "\n", out);

@@ -22,6 +22,9 @@ void vmt_write_summary(FILE *out, const struct vmt_profile *profile);
 /* The members of a JSON object, without braces: files, start_ns, end_ns, unitless and total. */
 void vmt_write_summary_json(FILE *out, const struct vmt_profile *profile);
 
+/* Whether all of its time is told apart into CPU and waiting. */
+bool vmt_profile_tells_waits(const struct vmt_profile *profile);
+
 /* Bit `1 << value` for each value that the profile can have. */
 unsigned vmt_profile_values(const struct vmt_profile *profile);
 

@@ -79,6 +79,8 @@ static void end_compile(struct vmt_feed *feed, struct vmt_lane *lane, int64_t st
     struct vmt_open_compile *open = &lane->compiles.at[--lane->compiles.count];
     open->compile.end = vmt_told_time(lane->time);
     open->compile.status = status;
+    if (lane->compiles.count)
+        open[-1].compile.nested += open->compile.end - open->compile.start;
     if (observer->compile && open->wanted && vmt_feed_covers(feed, open->start, lane->time))
         observer->compile(observer->data, &open->compile);
 }

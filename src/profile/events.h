@@ -57,6 +57,7 @@ struct vmt_phase {
 struct vmt_compile {
     uint32_t track, source;
     uint64_t start, end;
+    uint64_t nested; /* the time of the compiles inside it */
     int64_t status;
 };
 

@@ -11,8 +11,8 @@ void vmt_folded_begin(struct vmt_folded *folded, struct vmt_profile *profile, co
     uint32_t process = (uint32_t)profile->processes.count;
     uint32_t name = vmt_tree_label(&profile->tree, VMT_KIND_TEXT, path, strlen(path));
     *folded = (struct vmt_folded){.profile = profile, .value = value, .unit = unit};
-    *VMT_APPEND(profile->processes) =
-        (struct vmt_process){.path = name, .command = name, .folded = true, .folded_value = value};
+    *VMT_APPEND(profile->processes) = (struct vmt_process){
+        .path = name, .command = name, .interval = unit, .folded = true, .folded_value = value};
     *VMT_APPEND(profile->tracks) =
         (struct vmt_track){.process = process, .context = (uint32_t)profile->contexts.count};
     *VMT_APPEND(profile->contexts) = (struct vmt_context){.process = process, .name = name};

@@ -78,6 +78,14 @@ uint32_t vmt_tree_path(const struct vmt_tree *tree, uint32_t node, uint32_t path
     return depth;
 }
 
+struct vmt_values vmt_tree_sum(const struct vmt_tree *tree)
+{
+    struct vmt_values sum = {0};
+    for (size_t node = 0; node < tree->nodes.count; node++)
+        vmt_values_add(&sum, &tree->nodes.at[node].self);
+    return sum;
+}
+
 struct vmt_values *vmt_tree_totals(const struct vmt_tree *tree)
 {
     struct vmt_values *totals = vmt_allocate(tree->nodes.count, sizeof *totals);

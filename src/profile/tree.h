@@ -59,6 +59,8 @@ static inline const char *vmt_tree_text(const struct vmt_tree *tree, uint32_t la
 /* Fills `path` with the nodes from the outermost frame to `node`, and returns how many. */
 uint32_t vmt_tree_path(const struct vmt_tree *tree, uint32_t node, uint32_t path[VMT_MAX_DEPTH]);
 
+struct vmt_values vmt_tree_sum(const struct vmt_tree *tree);
+
 /* For each node, its own values and all those beneath it. Free the array. */
 struct vmt_values *vmt_tree_totals(const struct vmt_tree *tree);
 

@@ -1,0 +1,194 @@
+#include "cli/report.h"
+
+#include "cli/cli.h"
+#include "cli/commands.h"
+#include "cli/input.h"
+#include "format/units.h"
+#include "output/report.h"
+
+#include <errno.h>
+#include <langinfo.h>
+#include <locale.h>
+#include <string.h>
+
+static const struct view {
+    const char *option, *argument;
+    vmt_write_report *write;
+    const char *summary;
+} views[] = {
+    {"functions", NULL, vmt_report_functions, "self and total by function; the default"},
+    {"tree", NULL, vmt_report_tree, "the call tree"},
+    {"callers", "NAME", vmt_report_callers, "who calls a function, and who calls them"},
+    {"gc", NULL, vmt_report_gc, "pauses, phases, and the stacks that triggered the worst"},
+    {"alloc", NULL, vmt_report_alloc, "bytes allocated and still live, by function and kind"},
+    {"tasks", NULL, vmt_report_tasks, "slow tasks, their profiles and their causes"},
+    {"counters", NULL, vmt_report_counters, "the range and course of each counter"},
+    {"marks", NULL, vmt_report_marks, "marks, with their times and stacks"},
+    {"compiles", NULL, vmt_report_compiles, "compiles by source"},
+    {"threads", NULL, vmt_report_threads, "time by context and thread, with their ids"},
+};
+
+enum { VIEWS = sizeof views / sizeof *views };
+enum { FIRST_VIEW = 0x100, JSON = 0x200, SORT, MIN, DEPTH, SLOWER };
+
+static const struct option other_options[] = {{"json", no_argument, NULL, JSON},
+                                              {"limit", required_argument, NULL, 'n'},
+                                              {"sort", required_argument, NULL, SORT},
+                                              {"min", required_argument, NULL, MIN},
+                                              {"depth", required_argument, NULL, DEPTH},
+                                              {"slower", required_argument, NULL, SLOWER},
+                                              {"help", no_argument, NULL, 'h'},
+                                              CLI_INPUT_OPTIONS,
+                                              {0}};
+
+static void help(void)
+{
+    puts("usage: vmtap report [VIEW] [OPTIONS] [FILE...]\n\n"
+         "Sums recordings or folded stacks. FILE defaults to vmtap.rec; - is standard input.\n\n"
+         "Views:");
+    for (const struct view *view = views; view < views + VIEWS; view++)
+        printf("      --%s %-*s %s\n", view->option, 14 - (int)strlen(view->option),
+               view->argument ? view->argument : "", view->summary);
+    printf("\nOptions:\n"
+           "      --json            the same for programs\n"
+           "  -n, --limit ROWS      at most so many rows; 0 for all\n"
+           "      --sort ORDER      self or total, for functions\n"
+           "      --min PERCENT     leave smaller branches out of a tree; 1 by default\n"
+           "      --depth FRAMES    how deep to show a tree or a stack\n"
+           "      --slower DURATION every task that took longer; implies --tasks\n"
+           "%s\nExamples:\n"
+           "  vmtap report\n"
+           "  vmtap report --callers string.gsub worker-*.rec\n"
+           "  vmtap report --tasks --slower 16ms\n"
+           "  vmtap report --alloc --from warm --to done\n",
+           cli_input_help);
+}
+
+int cli_limit_option(const char *command, const char *option, size_t *limit)
+{
+    char *end;
+    errno = 0;
+    unsigned long value = strtoul(optarg, &end, 10);
+    if (errno || *end || *optarg < '0' || *optarg > '9')
+        return cli_usage_error(command, "%s takes a whole number, not \"%s\"", option, optarg);
+    *limit = value ? value : SIZE_MAX;
+    return 0;
+}
+
+int cli_percent_option(const char *command, const char *option, double *percent)
+{
+    char *end;
+    *percent = strtod(optarg, &end);
+    if (end == optarg || end[*end == '%'] || !(*percent >= 0 && *percent < 1e9))
+        return cli_usage_error(command, "%s takes a percentage such as 5 or 0.5, not \"%s\"",
+                               option, optarg);
+    return 0;
+}
+
+static bool locale_is_utf8(void)
+{
+    bool utf8 = setlocale(LC_CTYPE, "") && !strcmp(nl_langinfo(CODESET), "UTF-8");
+    setlocale(LC_CTYPE, "C");
+    return utf8;
+}
+
+struct request {
+    const struct view *view;
+    struct vmt_report report;
+    struct cli_input input;
+};
+
+static int choose_view(struct request *request, const struct view *view)
+{
+    if (request->view && request->view != view)
+        return cli_usage_error("report", "--%s and --%s are two views; choose one",
+                               request->view->option, view->option);
+    request->view = view;
+    request->report.argument = view->argument ? optarg : NULL;
+    return 0;
+}
+
+static int take_option(struct request *request, int option, char **argv)
+{
+    struct vmt_report *report = &request->report;
+    const struct view *view = views;
+    size_t depth = 0;
+    int status = 0;
+    if (option >= FIRST_VIEW && option < FIRST_VIEW + VIEWS)
+        return choose_view(request, &views[option - FIRST_VIEW]);
+    switch (option) {
+    case JSON:
+        report->json = true;
+        return 0;
+    case 'n':
+        return cli_limit_option("report", "--limit", &report->limit);
+    case SORT:
+        report->by_total = !strcmp(optarg, "total");
+        if (!report->by_total && strcmp(optarg, "self") != 0)
+            return cli_usage_error("report", "--sort takes self or total, not \"%s\"", optarg);
+        return 0;
+    case MIN:
+        return cli_percent_option("report", "--min", &report->min_percent);
+    case DEPTH:
+        status = cli_limit_option("report", "--depth", &depth);
+        report->depth = depth < VMT_MAX_DEPTH ? (uint32_t)depth : VMT_MAX_DEPTH;
+        return status;
+    case SLOWER:
+        report->slower_given = true;
+        if (!vmt_parse_duration(optarg, &report->slower))
+            return cli_usage_error("report", "--slower takes a duration such as 16ms, not \"%s\"",
+                                   optarg);
+        while (view->write != vmt_report_tasks)
+            view++;
+        return choose_view(request, view);
+    default:
+        return cli_input_option(&request->input, option, argv);
+    }
+}
+
+static int run(struct request *request, int count, char **paths)
+{
+    struct vmt_report *report = &request->report;
+    struct cli_input *input = &request->input;
+    vmt_write_report *write = (request->view ? request->view : views)->write;
+    if (write == vmt_report_alloc && !input->value_given)
+        input->value = VMT_BYTES;
+    if (write == vmt_report_alloc && input->value < VMT_BYTES)
+        return cli_usage_error("report", "--alloc ranks by bytes, objects, live or live-objects");
+    if (report->min_percent < 0)
+        report->min_percent = report->json ? 0 : 1;
+    input->needs_value = true;
+    report->out = stdout;
+    report->source = &input->source;
+    report->value = input->value;
+    report->value_given = input->value_given;
+    report->unicode = locale_is_utf8();
+    report->profile = vmt_profile_new();
+    int status = cli_input_open(input, count, paths);
+    if (status == 0 && !write(report))
+        status = report->problem ? cli_error("%s \"%s\"", report->problem, report->argument)
+                                 : CLI_FAILURE;
+    vmt_profile_free(report->profile);
+    cli_input_close(input);
+    return status;
+}
+
+int cli_report(int argc, char **argv)
+{
+    struct option options[VIEWS + sizeof other_options / sizeof *other_options];
+    struct request request = {.report.min_percent = -1};
+    for (int at = 0; at < VIEWS; at++)
+        options[at] =
+            (struct option){views[at].option, views[at].argument ? required_argument : no_argument,
+                            NULL, FIRST_VIEW + at};
+    memcpy(options + VIEWS, other_options, sizeof other_options);
+    for (int option; (option = getopt_long(argc, argv, ":n:h", options, NULL)) != -1;) {
+        if (option == 'h') {
+            help();
+            return 0;
+        }
+        if (take_option(&request, option, argv))
+            return CLI_USAGE;
+    }
+    return run(&request, argc - optind, argv + optind);
+}
