@@ -1,5 +1,6 @@
 /* A flame graph as a picture: it has no script, so it also shows inside a README or a ticket. */
 #include "output/export/common.h"
+#include "output/summary.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -13,13 +14,6 @@ static const char style[] =
     "<style>text{font:11px 'DejaVu Sans Mono',Menlo,Consolas,monospace;fill:#1c1c1c;"
     "white-space:pre}#title{font:bold 15px sans-serif}#note{font:12px sans-serif;fill:#555}"
     "g:hover rect{stroke:#1c1c1c}</style>\n";
-
-static const char *const value_names[VMT_VALUES] = {
-    [VMT_TIME] = "wall time",        [VMT_WAIT] = "time waiting",
-    [VMT_SAMPLES] = "samples",       [VMT_CALLS] = "calls",
-    [VMT_BYTES] = "bytes allocated", [VMT_OBJECTS] = "objects allocated",
-    [VMT_LIVE_BYTES] = "live bytes", [VMT_LIVE_OBJECTS] = "live objects",
-};
 
 struct box {
     uint32_t node, parent;
@@ -77,10 +71,7 @@ static void choose_boxes(struct graph *graph)
 
 static struct vmt_figure amount(const struct graph *graph, uint64_t value)
 {
-    if (graph->value == VMT_BYTES || graph->value == VMT_LIVE_BYTES)
-        return vmt_size(value);
-    bool time = graph->value == VMT_TIME || graph->value == VMT_WAIT;
-    return time && !graph->profile->unitless ? vmt_duration(value) : vmt_count(value);
+    return vmt_amount(graph->profile, graph->value, value);
 }
 
 /* The hue tells the kind of frame, and the shade follows from the name. */
@@ -156,7 +147,7 @@ static void write_head(const struct graph *graph, const char *title)
             WIDTH, height, WIDTH, height, vmt_export_decimal(graph->narrow, 0).text, style, MARGIN);
     write_fitted(out, title, 120);
     fprintf(out, "</text>\n<text id=\"note\" x=\"%d\" y=\"44\">Width is %s: %s in all.", MARGIN,
-            graph->profile->unitless ? "the count" : value_names[graph->value],
+            graph->profile->unitless ? "the count" : vmt_value_names[graph->value].noun,
             amount(graph, total_of(graph, 0)).text);
     if (graph->narrow)
         fprintf(out, " Frames too narrow to draw hold %s.", amount(graph, graph->narrow).text);
