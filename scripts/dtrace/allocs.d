@@ -21,7 +21,7 @@ vmtap$target:::object-alloc
     this->thread = link_threads[this->context, this->links];
     this->depth = this->links ? depths[this->context, this->thread] : 0;
     this->node = this->depth ? nodes[this->context, this->thread, this->depth] :
-        this->links ? bases[this->context, this->links] != 0 : epoch[this->context] != 0;
+        this->links ? bases[this->context, this->links] != 0 : rooted[this->context];
     this->label = this->node < 0 ? "[cut]" : this->node == 0 ? "[unknown]" :
         this->node == 1 ? "[no function]" : labels[this->context, this->node];
     this->kind = "[unknown]";

@@ -14,11 +14,10 @@
 
 /* The stack that gets this OS thread's time, if `since` is not 0. */
 self long long since, spent_context, spent_resumer, spent_node;
-/* By context and nesting: the context whose execution this one interrupts. */
-long long outer[long long, long long];
+/* By context, its open executions; and for each of them, the context that it interrupts. */
+long long nesting[long long], outer[long long, long long];
 
-vmtap$target:::execute-begin, vmtap$target:::thread-switch, vmtap$target:::function-*,
-vmtap$target:::stack-frame
+vmtap$target:::thread-switch, vmtap$target:::function-*, vmtap$target:::stack-frame
 /this->new_join && !stopped/
 {
     printf("@parent[%d, %d]: %d\n@joined[%d, %d]: %d\n", this->context, this->new_join, this->parent,
@@ -46,19 +45,31 @@ vmtap$target:::stack-frame
         sum(timestamp - self->since);
 }
 
+vmtap$target:::context-*
+{
+    nesting[this->context] = 0;
+}
+
 vmtap$target:::execute-begin
 {
-    outer[this->context, nesting[this->context]] = self->since ? self->spent_context : 0;
+    this->context = (long long)arg0;
+    this->level = nesting[this->context] + 1;
+    nesting[this->context] = this->level;
+    outer[this->context, this->level] = self->spent_context;
 }
 
 vmtap$target:::execute-end
 {
-    this->level = nesting[this->context] + 1;
-    this->top = outer[this->context, this->level];
-    outer[this->context, this->level] = 0;
-    this->context = this->top;
+    this->level = nesting[(long long)arg0];
+    this->context = outer[(long long)arg0, this->level];
+    outer[(long long)arg0, this->level] = 0;
+    nesting[(long long)arg0] = this->level ? this->level - 1 : 0;
+}
+
+vmtap$target:::execute-*
+{
     this->links = links[this->context];
-    this->resumer = this->links ? bases[this->context, this->links] : 1;
+    this->resumer = this->links ? bases[this->context, this->links] : rooted[this->context];
     this->thread = link_threads[this->context, this->links];
     this->depth = this->links ? depths[this->context, this->thread] : 0;
     this->node = this->depth ? nodes[this->context, this->thread, this->depth] : 1;

@@ -18,12 +18,17 @@
 #pragma D option dynvarsize=48m
 
 inline long long CAP = 1024;
+inline long long REPLAYED = 1;
+inline long long RESUMED = 2;
 
 int stopped;
 
-/* By context. `epoch` is 0 unless we saw it made, and tells it from an older one at its address. */
-long long epoch[long long], nesting[long long], chain_began_at[long long], links[long long];
-long long replaying[long long], node_count[long long];
+/*
+ * By context. `epoch` is 0 unless we saw it made, and tells it from an older one at its address.
+ * Its chain has [unknown] beneath it unless it is `rooted`. `last` says what its last event was.
+ */
+long long epoch[long long], rooted[long long], last[long long], links[long long];
+long long node_count[long long];
 /* By context and link. A base is the node of all the resumers, and `beneath` is its depth. */
 long long link_threads[long long, long long], bases[long long, long long];
 long long beneath[long long, long long];
@@ -37,11 +42,11 @@ string labels[long long, long long];
 
 this long long context, thread, resumer, node, left, shown, new_node, new_join, parent;
 this long long link, links, depth, level, frame, top, stale, own, runs, resumes, pushes, sound;
+this long long resumed, last;
 this string label;
 
-vmtap$target:::context-new, vmtap$target:::context-free, vmtap$target:::execute-begin,
-vmtap$target:::execute-end, vmtap$target:::thread-free, vmtap$target:::thread-switch,
-vmtap$target:::function-*, vmtap$target:::stack-frame
+vmtap$target:::context-*, vmtap$target:::thread-*, vmtap$target:::function-*,
+vmtap$target:::stack-frame
 {
     this->context = (long long)arg0;
     this->thread = (long long)arg1;
@@ -51,40 +56,18 @@ vmtap$target:::function-*, vmtap$target:::stack-frame
     this->left = 0;
     this->new_node = 0;
     this->new_join = 0;
-    this->stale = replaying[this->context];
-    replaying[this->context] = 0;
+    this->resumed = 0;
+    this->last = last[this->context];
+    last[this->context] = 0;
 }
 
-/* Contexts, executions and threads */
+/* Contexts and threads */
 
-vmtap$target:::context-new, vmtap$target:::context-free
+vmtap$target:::context-*
 {
-    epoch[this->context] = probename == "context-new" ? (long long)timestamp : 0;
-    nesting[this->context] = 0;
-    chain_began_at[this->context] = 0;
+    rooted[this->context] = probename == "context-new";
+    epoch[this->context] = rooted[this->context] ? (long long)timestamp : 0;
     links[this->context] = 0;
-}
-
-vmtap$target:::execute-begin
-{
-    this->level = nesting[this->context] + 1;
-    this->runs = this->links == 0;
-    nesting[this->context] = this->level;
-    chain_began_at[this->context] = this->runs ? this->level : chain_began_at[this->context];
-    this->sound = nesting[this->context] == this->level;
-}
-
-vmtap$target:::execute-end
-/nesting[this->context] == chain_began_at[this->context]/
-{
-    this->links = 0;
-    chain_began_at[this->context] = 0;
-}
-
-vmtap$target:::execute-end
-{
-    nesting[this->context] = nesting[this->context] ? nesting[this->context] - 1 : 0;
-    this->runs = 0;
 }
 
 /* `previous` stays in the chain if it resumed `thread`, and otherwise leaves it. */
@@ -92,9 +75,12 @@ vmtap$target:::thread-switch
 {
     this->own = arg2 ? (long long)arg2 : link_threads[this->context, this->links];
     this->link = link_of[this->context, this->own];
-    this->links = this->link && this->link <= this->links &&
-        link_threads[this->context, this->link] == this->own ? this->link - (arg3 != 0) : this->links;
+    this->link = this->link <= this->links && link_threads[this->context, this->link] == this->own ?
+        this->link : 0;
+    this->links = this->link ? this->link - (arg3 != 0) : this->links;
+    this->resumed = this->link && (arg3 == 0 || arg3 == 3);
     this->runs = this->thread != 0;
+    last[this->context] = arg3 == 0 || arg3 == 3 ? RESUMED : 0;
 }
 
 vmtap$target:::thread-switch
@@ -114,31 +100,30 @@ vmtap$target:::thread-free
     epochs[this->context, this->thread] = 0;
 }
 
-/* An event on a thread means that it runs: we go back to it if it is in the chain, or it is resumed. */
+/* A replay begins at the bottom of the chain, unless it lists only a thread that was just resumed. */
+vmtap$target:::stack-frame
+/!rooted[this->context] && !arg3 && this->last != REPLAYED &&
+    !(this->last == RESUMED && link_threads[this->context, this->links] == this->thread)/
+{
+    rooted[this->context] = 1;
+    this->links = 0;
+}
 
-vmtap$target:::execute-begin, vmtap$target:::execute-end, vmtap$target:::thread-switch,
-vmtap$target:::function-*, vmtap$target:::stack-frame
+/*
+ * An event on a thread means that it runs. If it is not in the chain it was resumed, or, where the
+ * chain is not rooted, it may be a resumer that we never saw.
+ */
+vmtap$target:::thread-switch, vmtap$target:::function-*, vmtap$target:::stack-frame
 {
     this->link = link_of[this->context, this->thread];
     this->resumes = this->runs && !(this->link && this->link <= this->links &&
         link_threads[this->context, this->link] == this->thread);
-    this->links = this->runs && !this->resumes ? this->link : this->links;
-    /* Beneath the chain lies nothing if we saw the engine entered, and otherwise [unknown]. */
-    this->resumer = this->links ? bases[this->context, this->links] :
-        epoch[this->context] || nesting[this->context];
+    this->links = !this->runs ? this->links : !this->resumes ? this->link :
+        this->resumed || rooted[this->context] ? this->links : 0;
+    this->resumer = this->links ? bases[this->context, this->links] : rooted[this->context];
 }
 
-/* A replay begins at the bottom of the chain, unless it lists only a thread that was just resumed. */
-vmtap$target:::stack-frame
-/!this->stale && (this->resumes || (this->links == 1 && this->resumer == 0))/
-{
-    this->links = 0;
-    this->resumes = 1;
-    this->resumer = 1;
-}
-
-vmtap$target:::execute-begin, vmtap$target:::thread-switch, vmtap$target:::function-*,
-vmtap$target:::stack-frame
+vmtap$target:::thread-switch, vmtap$target:::function-*, vmtap$target:::stack-frame
 /this->resumes/
 {
     this->top = link_threads[this->context, this->links];
@@ -150,8 +135,7 @@ vmtap$target:::stack-frame
         joins[this->context, this->parent, this->own];
 }
 
-vmtap$target:::execute-begin, vmtap$target:::thread-switch, vmtap$target:::function-*,
-vmtap$target:::stack-frame
+vmtap$target:::thread-switch, vmtap$target:::function-*, vmtap$target:::stack-frame
 /this->resumes && !this->node && this->own != 1 && this->parent != 1/
 {
     this->node = node_count[this->context] + 2;
@@ -161,8 +145,7 @@ vmtap$target:::stack-frame
     this->sound = this->sound && node_count[this->context] == this->node - 1;
 }
 
-vmtap$target:::execute-begin, vmtap$target:::thread-switch, vmtap$target:::function-*,
-vmtap$target:::stack-frame
+vmtap$target:::thread-switch, vmtap$target:::function-*, vmtap$target:::stack-frame
 /this->resumes/
 {
     this->links++;
@@ -180,8 +163,7 @@ vmtap$target:::stack-frame
         epochs[this->context, this->thread] == epoch[this->context];
 }
 
-vmtap$target:::execute-begin, vmtap$target:::execute-end, vmtap$target:::thread-switch,
-vmtap$target:::function-*, vmtap$target:::stack-frame
+vmtap$target:::thread-switch, vmtap$target:::function-*, vmtap$target:::stack-frame
 {
     links[this->context] = this->links;
     this->sound = this->sound && links[this->context] == this->links;
@@ -216,7 +198,7 @@ vmtap$target:::function-return
 /* A replayed frame that is there already changes nothing, unless it is there as [unknown]. */
 vmtap$target:::stack-frame
 {
-    replaying[this->context] = 1;
+    last[this->context] = REPLAYED;
     this->level = levels[this->context, this->thread, this->frame];
     this->pushes = !(this->level && this->level <= this->depth &&
         frames[this->context, this->thread, this->level] == this->frame &&
@@ -245,8 +227,7 @@ vmtap$target:::function-*, vmtap$target:::stack-frame
     levels[this->context, this->thread, this->top] = 1;
 }
 
-vmtap$target:::execute-begin, vmtap$target:::execute-end, vmtap$target:::thread-switch,
-vmtap$target:::function-*, vmtap$target:::stack-frame
+vmtap$target:::thread-switch, vmtap$target:::function-*, vmtap$target:::stack-frame
 {
     this->node = this->depth ? nodes[this->context, this->thread, this->depth] : 1;
     this->label = "[unknown]";
@@ -300,8 +281,7 @@ vmtap$target:::function-*, vmtap$target:::stack-frame
 }
 
 /* A store that finds no room fails silently. What was counted until now is right, so stop here. */
-vmtap$target:::execute-begin, vmtap$target:::execute-end, vmtap$target:::thread-switch,
-vmtap$target:::function-*, vmtap$target:::stack-frame
+vmtap$target:::thread-switch, vmtap$target:::function-*, vmtap$target:::stack-frame
 /!this->sound && !stopped/
 {
     stopped = 1;
