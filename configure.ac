@@ -12,10 +12,15 @@ AC_PROG_CC
 AC_USE_SYSTEM_EXTENSIONS
 AC_SYS_LARGEFILE
 AC_PROG_AWK
+: "${AR_FLAGS=cr}" "${ARFLAGS=cr}"
+AC_SUBST([ARFLAGS])
 AM_PROG_AR
 LT_INIT
 PKG_PROG_PKG_CONFIG
 PKG_INSTALLDIR
+
+dnl First, because a back end for a host without POSIX ends the configuration there.
+m4_include([build-aux/probes/configure.m4])
 
 AC_SEARCH_LIBS([pthread_create], [pthread])
 AC_CHECK_HEADER([uthash.h], [],
@@ -39,7 +44,6 @@ AC_SUBST([WARNINGS])
 
 dnl Each part of the tree keeps its checks in a file of its own.
 m4_include([build-aux/m4/engine-source.m4])
-m4_include([build-aux/probes/configure.m4])
 m4_include([src/runtime/configure.m4])
 m4_include([src/attach/configure.m4])
 m4_include([src/attach/bpf/configure.m4])

@@ -306,6 +306,11 @@ VMTAP_INLINE_ void vmtap_gc_begin(struct vmtap_context *context, uint64_t thread
                                   const char *reason, uint64_t heap_bytes)
 {
     VMTAP_GC_BEGIN(VMTAP_ID(context), thread, zone, VMTAP_TEXT_(reason), heap_bytes);
+#if VMTAP_LINKED && !defined(VMTAP_SDT_H)
+    /* This back end has no semaphores in the word, so the library learns of a tracer here. */
+    if (vmtap_enabled_())
+        VMTAP_ALWAYS_(context, POLL, thread, 0, 0, NULL);
+#endif
     VMTAP_REPORT_(context, GC_BEGIN, thread, zone, heap_bytes, reason);
 }
 

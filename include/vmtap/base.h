@@ -17,6 +17,11 @@
 
 #define VMTAP_INLINE_ static inline __attribute__((always_inline, unused))
 #define VMTAP_STATIC_ static inline __attribute__((unused))
+#if defined(__clang__) || __GNUC__ < 8
+#define VMTAP_OPAQUE_ __attribute__((noinline, unused))
+#else
+#define VMTAP_OPAQUE_ __attribute__((noipa, unused))
+#endif
 #define VMTAP_LIKELY_(test) __builtin_expect(!!(test), 1)
 #define VMTAP_UNLIKELY_(test) __builtin_expect(!!(test), 0)
 
@@ -40,5 +45,12 @@
 #define VMTAP_BEGIN_C_
 #define VMTAP_END_C_
 #endif
+
+/* A tracer cannot fault a page in, so it would read a string that nobody has touched as empty. */
+VMTAP_INLINE_ void vmtap_touch_(const volatile char *text)
+{
+    while (text && *text)
+        text++;
+}
 
 #endif

@@ -38,6 +38,11 @@ typedef void vmtap_logger(const char *message);
 
 #if VMTAP_LINKED
 
+/*
+ * Sets one option from text, by its name in vmtap-record(1): "interval" and "10us". "path" keeps
+ * the pointer. -ENOENT: there is no such option. -EINVAL: the text is not a value for it.
+ */
+VMTAP_API_ int vmtap_options_set(struct vmtap_options *options, const char *name, const char *text);
 /* Replaces the file at `path`. `options` may be NULL. -EALREADY while a recording runs. */
 VMTAP_API_ int vmtap_start(const struct vmtap_options *options);
 /* Finishes the file, and returns the first error met in writing it. -ESRCH: nothing runs. */
@@ -52,6 +57,13 @@ VMTAP_API_ int vmtap_dump(const char *path);
 VMTAP_API_ void vmtap_set_logger(vmtap_logger *logger);
 
 #else
+
+VMTAP_INLINE_ int vmtap_options_set(struct vmtap_options *options, const char *name,
+                                    const char *text)
+{
+    (void)options, (void)name, (void)text;
+    return -ENOTSUP;
+}
 
 VMTAP_INLINE_ int vmtap_start(const struct vmtap_options *options)
 {

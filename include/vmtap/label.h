@@ -9,7 +9,6 @@
 #include <vmtap/base.h>
 
 #include <errno.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -41,6 +40,7 @@ VMTAP_STATIC_ const char *vmtap_label_unknown(void)
         struct vmtap_label_head_ head;
         char text[16];
     } unknown = {{9, 1, 1}, "[unknown]"};
+    vmtap_touch_(unknown.text);
     return (const char *)&unknown + sizeof unknown.head;
 }
 
@@ -66,28 +66,45 @@ VMTAP_STATIC_ size_t vmtap_label_shorten_(char *text, size_t length)
     return front + length - back;
 }
 
-VMTAP_STATIC_ const char *vmtap_label_make_(uint64_t id, const char *name, const char *file,
-                                            int line)
+VMTAP_STATIC_ char *vmtap_label_append_(char *at, const char *text, size_t length)
+{
+    memcpy(at, text, length);
+    return at + length;
+}
+
+/* Not inlined, or gcc warns of the shortening of labels that it can see are short. */
+static VMTAP_OPAQUE_ const char *vmtap_label_make_(uint64_t id, const char *name, const char *file,
+                                                   int line)
 {
     int saved = errno;
     const char *shown = name && *name ? name : "<anonymous>";
-    size_t room = strlen(shown) + (file ? strlen(file) + sizeof " (:2147483647)" : 1);
-    struct vmtap_label_head_ *head = (struct vmtap_label_head_ *)malloc(sizeof *head + room);
+    size_t length = strlen(shown);
+    size_t file_length = file ? strlen(file) : 0;
+    char suffix[sizeof ":2147483647)"];
+    char *digits = suffix + sizeof suffix;
+    struct vmtap_label_head_ *head = (struct vmtap_label_head_ *)malloc(
+        sizeof *head + length + 1 + (file ? 2 + file_length + sizeof suffix : 0));
     char *text;
-    size_t length;
+    char *at;
     errno = saved;
     if (!head)
         return vmtap_label_unknown();
     text = (char *)(head + 1);
-    if (file && line > 0)
-        length = (size_t)snprintf(text, room, "%s (%s:%d)", shown, file, line);
-    else if (file)
-        length = (size_t)snprintf(text, room, "%s (%s)", shown, file);
-    else
-        length = (size_t)snprintf(text, room, "%s", shown);
-    if (length > VMTAP_LABEL_MAX)
-        length = vmtap_label_shorten_(text, length);
-    head->length = (uint32_t)length;
+    at = vmtap_label_append_(text, shown, length);
+    if (file) {
+        *--digits = ')';
+        for (; line > 0; line /= 10) {
+            *--digits = (char)('0' + line % 10);
+            if (line < 10)
+                *--digits = ':';
+        }
+        at = vmtap_label_append_(vmtap_label_append_(at, " (", 2), file, file_length);
+        at = vmtap_label_append_(at, digits, (size_t)(suffix + sizeof suffix - digits));
+    }
+    *at = '\0';
+    length = (size_t)(at - text);
+    head->length =
+        (uint32_t)(length > VMTAP_LABEL_MAX ? vmtap_label_shorten_(text, length) : length);
     head->kind = 0;
     head->id = id;
     return text;

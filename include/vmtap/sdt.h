@@ -45,11 +45,4 @@
     VMTAP_PER_BINARY_ VMTAP_IN_FILE_ volatile unsigned short name = 0;                             \
     VMTAP_END_C_
 
-/* A tracer cannot fault a page in, so it would read a string that nobody has touched as empty. */
-VMTAP_INLINE_ void vmtap_touch_(const volatile char *text)
-{
-    while (text && *text)
-        text++;
-}
-
 #endif
