@@ -1,0 +1,160 @@
+/*
+ * What the patch calls from Lua's core. lstate.h includes it.
+ *
+ * A context is a global_State, a thread a lua_State and a frame a CallInfo. The main thread counts
+ * as running whenever no other does, so a coroutine that the host resumes is resumed by it.
+ */
+#ifndef ltap_h
+#define ltap_h
+
+/* Every operand of the call sites is a register or a field; the tests audit them. */
+#define VMTAP_MEMORY_OPERANDS
+#include <vmtap.h>
+
+#include "lobject.h"
+
+struct CallInfo;
+struct LexState;
+
+/* A stay of the engine in one thread, from the C call that entered it until that call ends. */
+typedef struct luaP_Visit {
+    lua_State *thread;
+    int resumer;   /* the visit beneath it in the resumer chain, or -1 */
+    int previous;  /* the visit that was current before it */
+    int reentered; /* the thread was in the chain already */
+    int executes;  /* it began an execution */
+    lua_State *outer_thread;
+    const void *outer_context;
+} luaP_Visit;
+
+typedef struct luaP_Name {
+    lua_CFunction function;
+    const char *label;
+    const char *replaced; /* an earlier label, which a live frame may still use */
+    int settled;
+} luaP_Name;
+
+/* The first member of global_State, so that the context's id costs no arithmetic. */
+typedef struct luaP_State {
+    struct vmtap_context context;
+    luaP_Visit *visits;
+    int depth;
+    int current;
+    luaP_Name *names;
+    unsigned name_mask;
+    unsigned name_count;
+    const char *unnamed;
+    const GCObject *freeing;
+    char *moved_stack;
+    int pauses;
+    const char *reason;
+    const char *phase;
+    int closed;
+    struct vmtap_counter *heap;
+} luaP_State;
+
+#define luaP_context(L) (&G(L)->tap.context)
+
+/* Lua 5.4.5 made the pointers into a stack unions. */
+#if LUA_VERSION_RELEASE_NUM >= 50405
+#define luaP_slot(field) ((field).p)
+#else
+#define luaP_slot(field) (field)
+#endif
+
+/* Contexts and threads: ltap.c */
+
+LUAP_FUNC __thread lua_State *luaP_running __attribute__((tls_model("initial-exec")));
+
+LUAP_FUNC void luaP_open(lua_State *L);
+LUAP_FUNC void luaP_closing(lua_State *L);
+LUAP_FUNC void luaP_close(lua_State *L);
+LUAP_FUNC void luaP_freethread(lua_State *L, lua_State *freed);
+LUAP_FUNC void luaP_visit(lua_State *L);
+LUAP_FUNC void luaP_leaveto(lua_State *L, int depth, int status);
+LUAP_FUNC void luaP_call(lua_State *L, StkId func, int results, int yieldable);
+/* Enters L and removes its frames. Returns the depth to leave to. */
+LUAP_FUNC int luaP_reset(lua_State *L);
+LUAP_FUNC void luaP_unwind(lua_State *L, const struct CallInfo *ci);
+
+#define luaP_foreign(L) l_unlikely((L) != luaP_running)
+#define luaP_depth(L) (G(L)->tap.depth)
+#define luaP_enter(L) (luaP_foreign(L) ? luaP_visit(L) : (void)0)
+#define luaP_leave(L, to, status)                                                                  \
+    (l_unlikely(luaP_depth(L) > (to)) ? luaP_leaveto(L, to, status) : (void)0)
+
+/* Calls */
+
+LUAP_FUNC void luaP_centry_(lua_State *L, struct CallInfo *ci, lua_CFunction function);
+
+#define luaP_entry(L, ci, label)                                                                   \
+    vmtap_function_entry(luaP_context(L), VMTAP_ID(L), VMTAP_ID(ci), (ci)->parent, label)
+#define luaP_return(L, ci)                                                                         \
+    vmtap_function_return(luaP_context(L), VMTAP_ID(L), VMTAP_ID(ci), (ci)->parent)
+#define luaP_centry(L, ci, function)                                                               \
+    (l_unlikely(vmtap_entry_wanted(luaP_context(L))) ? luaP_centry_(L, ci, function) : (void)0)
+
+/* Lua's base CallInfo is no call, so the frames above it have parent 0. */
+#define luaP_frame(L, ci) ((ci) == &(L)->base_ci ? 0 : VMTAP_ID(ci))
+
+/* The frame walker: ltapwalk.c */
+
+LUAP_FUNC int luaP_walk(struct vmtap_context *context, struct vmtap_walk *walk);
+
+/* Labels and compiles: ltapname.c */
+
+enum { LUAP_TOKENS = 16 };
+
+/* The tokens that the parser last took, among which a function's name is found. */
+typedef struct luaP_Tokens {
+    unsigned count;
+    unsigned field; /* the count just after the `=` of a field in a table constructor */
+    int kind[LUAP_TOKENS];
+    TString *text[LUAP_TOKENS];
+} luaP_Tokens;
+
+typedef struct luaP_Compile {
+    int depth;
+    const char *source;
+    char buffer[LUA_IDSIZE];
+} luaP_Compile;
+
+#define luaP_token(ls)                                                                             \
+    ((ls)->tap.kind[(ls)->tap.count % LUAP_TOKENS] = (ls)->t.token,                                \
+     (ls)->tap.text[(ls)->tap.count % LUAP_TOKENS] = (ls)->t.seminfo.ts, (ls)->tap.count++)
+
+#define luaP_nameslot(function, mask) ((unsigned)(VMTAP_ID(function) * 0x9e3779b1U >> 16) & (mask))
+
+/* `ls` is NULL for a function that has no name in the source, or no source. */
+LUAP_FUNC void luaP_label(Proto *function, struct LexState *ls);
+LUAP_FUNC void luaP_stored(lua_State *L, const char *key);
+LUAP_FUNC void luaP_freenames(luaP_State *tap);
+LUAP_FUNC void luaP_compile(lua_State *L, luaP_Compile *compile, const char *chunkname);
+LUAP_FUNC void luaP_compiled(lua_State *L, const luaP_Compile *compile, int status);
+
+static inline const char *luaP_clabel(const luaP_State *tap, lua_CFunction function)
+{
+    for (unsigned slot = luaP_nameslot(function, tap->name_mask);;
+         slot = (slot + 1) & tap->name_mask) {
+        if (tap->names[slot].function == function)
+            return tap->names[slot].label;
+        if (!tap->names[slot].function)
+            return tap->unnamed;
+    }
+}
+
+/* The heap: ltapheap.c */
+
+LUAP_FUNC void luaP_gcbegin(lua_State *L, const char *reason);
+LUAP_FUNC void luaP_gcphase(lua_State *L, const char *phase);
+LUAP_FUNC void luaP_gcend(lua_State *L);
+LUAP_FUNC void luaP_resized_(lua_State *L, void *old, size_t old_size, void *block, size_t size);
+LUAP_FUNC void luaP_refresh(struct vmtap_context *context);
+
+/* As for a lua_Alloc, `old_size` is the type of a new object when `old` is NULL. */
+#define luaP_resized(L, old, old_size, block, size)                                                \
+    (l_unlikely(vmtap_objects_wanted(luaP_context(L)))                                             \
+         ? luaP_resized_(L, old, old_size, block, size)                                            \
+         : (void)0)
+
+#endif

@@ -1,0 +1,208 @@
+/* The module `vmtap`: the recorder's controls, marks, counters and tasks, for Lua code. */
+#define LUA_LIB
+
+#include "lprefix.h"
+
+#include "lauxlib.h"
+#include "lstate.h"
+
+#define COUNTER "vmtap.counter"
+/* The upvalue of every function: the name of each scheduled task, by id. */
+#define TASKS lua_upvalueindex(1)
+
+/* true, or nil, a message and an errno, as the io library answers. */
+static int answer(lua_State *L, int result, const char *path)
+{
+    if (result == 0) {
+        lua_pushboolean(L, 1);
+        return 1;
+    }
+    if (result != -EALREADY && result != -ESRCH) {
+        errno = -result;
+        return luaL_fileresult(L, 0, path);
+    }
+    luaL_pushfail(L);
+    lua_pushstring(L, result == -ESRCH ? "no recording is running" : "a recording is running");
+    lua_pushinteger(L, -result);
+    return 3;
+}
+
+static int start(lua_State *L)
+{
+    struct vmtap_options options = {.size = sizeof options};
+    if (lua_isnoneornil(L, 1))
+        return answer(L, vmtap_start(NULL), NULL);
+    luaL_checktype(L, 1, LUA_TTABLE);
+    lua_settop(L, 1);
+    lua_newtable(L); /* keeps the converted values alive */
+    for (lua_pushnil(L); lua_next(L, 1); lua_pop(L, 1)) {
+        luaL_argcheck(L, lua_type(L, -2) == LUA_TSTRING, 1, "an option's name must be a string");
+        if (!lua_toboolean(L, -1))
+            continue;
+        const char *name = lua_tostring(L, -2);
+        const char *text = luaL_tolstring(L, -1, NULL);
+        int result = vmtap_options_set(&options, name, text);
+        if (result == -ENOENT)
+            return luaL_error(L, "vmtap has no option '%s'", name);
+        if (result == -EINVAL)
+            return luaL_error(L, "'%s' is not a value for the option '%s'", text, name);
+        lua_setfield(L, 2, name);
+    }
+    return answer(L, vmtap_start(&options), options.path);
+}
+
+static int stop(lua_State *L)
+{
+    return answer(L, vmtap_stop(), NULL);
+}
+
+static int pause_recording(lua_State *L)
+{
+    return answer(L, vmtap_pause(), NULL);
+}
+
+static int resume_recording(lua_State *L)
+{
+    return answer(L, vmtap_resume(), NULL);
+}
+
+static int dump(lua_State *L)
+{
+    const char *path = luaL_optstring(L, 1, NULL);
+    return answer(L, vmtap_dump(path), path);
+}
+
+static int forbid(lua_State *L)
+{
+    vmtap_context_forbid(luaP_context(L));
+    return 0;
+}
+
+static int mark(lua_State *L)
+{
+    vmtap_mark(luaP_context(L), VMTAP_ID(L), luaL_checkstring(L, 1), luaL_optstring(L, 2, ""));
+    return 0;
+}
+
+static int schedule(lua_State *L)
+{
+    static uint64_t scheduled;
+    const char *name = luaL_checkstring(L, 1);
+    /* The counter's page keeps these ids apart from those of another engine in the process. */
+    uint64_t first = VMTAP_ID(&scheduled) >> 12 << 40 & INT64_MAX;
+    uint64_t task = first + __atomic_add_fetch(&scheduled, 1, __ATOMIC_RELAXED);
+    lua_settop(L, 1);
+    lua_pushvalue(L, 1);
+    lua_rawseti(L, TASKS, (lua_Integer)task);
+    vmtap_task_schedule(luaP_context(L), VMTAP_ID(L), task, name);
+    lua_pushinteger(L, (lua_Integer)task);
+    return 1;
+}
+
+/* Takes the task that argument 1 names off the schedule, and puts its name in that place. */
+static uint64_t take_task(lua_State *L)
+{
+    lua_Integer task = luaL_checkinteger(L, 1);
+    luaL_argcheck(L, lua_rawgeti(L, TASKS, task) == LUA_TSTRING, 1, "no such task is scheduled");
+    lua_replace(L, 1);
+    lua_pushnil(L);
+    lua_rawseti(L, TASKS, task);
+    return (uint64_t)task;
+}
+
+static int cancel(lua_State *L)
+{
+    uint64_t task = take_task(L);
+    vmtap_task_cancel(luaP_context(L), VMTAP_ID(L), task, lua_tostring(L, 1));
+    return 0;
+}
+
+static int run(lua_State *L)
+{
+    luaL_checkany(L, 2);
+    uint64_t task = take_task(L);
+    vmtap_task_begin(luaP_context(L), VMTAP_ID(L), task, lua_tostring(L, 1));
+    int status = lua_pcall(L, lua_gettop(L) - 2, LUA_MULTRET, 0);
+    vmtap_task_end(luaP_context(L), VMTAP_ID(L), task, lua_tostring(L, 1));
+    return status == LUA_OK ? lua_gettop(L) - 1 : lua_error(L);
+}
+
+static struct vmtap_counter **counter_of(lua_State *L)
+{
+    return luaL_checkudata(L, 1, COUNTER);
+}
+
+static int new_counter(lua_State *L)
+{
+    const char *name = luaL_checkstring(L, 1);
+    struct vmtap_counter **counter = lua_newuserdatauv(L, sizeof(struct vmtap_counter *), 0);
+    *counter = vmtap_counter_new(luaP_context(L), name);
+    luaL_setmetatable(L, COUNTER);
+    return 1;
+}
+
+static int counter_add(lua_State *L)
+{
+    vmtap_counter_add(*counter_of(L), luaL_optinteger(L, 2, 1));
+    return 0;
+}
+
+static int counter_reset(lua_State *L)
+{
+    vmtap_counter_reset(*counter_of(L), luaL_optinteger(L, 2, 0));
+    return 0;
+}
+
+static int counter_value(lua_State *L)
+{
+    lua_pushinteger(L, vmtap_counter_value(*counter_of(L)));
+    return 1;
+}
+
+static int counter_remove(lua_State *L)
+{
+    struct vmtap_counter **counter = counter_of(L);
+    vmtap_counter_free(*counter);
+    *counter = NULL;
+    return 0;
+}
+
+static int open_module(lua_State *L)
+{
+    static const luaL_Reg functions[] = {{"start", start},
+                                         {"stop", stop},
+                                         {"pause", pause_recording},
+                                         {"resume", resume_recording},
+                                         {"dump", dump},
+                                         {"forbid", forbid},
+                                         {"mark", mark},
+                                         {"counter", new_counter},
+                                         {"schedule", schedule},
+                                         {"cancel", cancel},
+                                         {"run", run},
+                                         {NULL, NULL}};
+    static const luaL_Reg methods[] = {{"add", counter_add},
+                                       {"reset", counter_reset},
+                                       {"value", counter_value},
+                                       {"remove", counter_remove},
+                                       {"__gc", counter_remove},
+                                       {"__close", counter_remove},
+                                       {NULL, NULL}};
+    luaL_newmetatable(L, COUNTER);
+    luaL_setfuncs(L, methods, 0);
+    luaP_module(L, COUNTER);
+    lua_pushvalue(L, -1);
+    lua_setfield(L, -2, "__index");
+    lua_newtable(L);
+    lua_newtable(L);
+    luaL_setfuncs(L, functions, 1);
+    return 1;
+}
+
+void luaP_preload(lua_State *L)
+{
+    luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_PRELOAD_TABLE);
+    lua_pushcfunction(L, open_module);
+    lua_setfield(L, -2, "vmtap");
+    lua_pop(L, 1);
+}
