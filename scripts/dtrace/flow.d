@@ -22,12 +22,18 @@ dtrace:::BEGIN
 
 vmtap$target:::thread-switch, vmtap$target:::function-*
 {
-    this->arrow = probename == "function-entry" ? "->" : probename == "function-return" ? "<-" : "==";
+    this->arrow = "==";
     this->shown = (this->links ? beneath[this->context, this->links] : 0) + this->depth;
+}
+
+vmtap$target:::function-entry
+{
+    this->arrow = "->";
 }
 
 vmtap$target:::function-return
 {
+    this->arrow = "<-";
     this->node = this->depth > CAP ? this->node : this->left;
     this->shown += this->depth <= CAP;
 }

@@ -14,6 +14,8 @@
  * D has no loops, so frames that an unwind removes stay in the arrays until they are overwritten.
  * A frame is live only if its level is within the depth, and the frame at that level is itself.
  * The resumer chain works the same way, with links for levels.
+ *
+ * No clause tests `probename`: Oracle's DTrace gives it wrongly for the probes of <sys/sdt.h>.
  */
 #pragma D option dynvarsize=48m
 
@@ -65,9 +67,15 @@ vmtap$target:::stack-frame
 
 vmtap$target:::context-*
 {
-    rooted[this->context] = probename == "context-new";
-    epoch[this->context] = rooted[this->context] ? (long long)timestamp : 0;
+    rooted[this->context] = 0;
+    epoch[this->context] = 0;
     links[this->context] = 0;
+}
+
+vmtap$target:::context-new
+{
+    rooted[this->context] = 1;
+    epoch[this->context] = (long long)timestamp;
 }
 
 /* `previous` stays in the chain if it resumed `thread`, and otherwise leaves it. */
@@ -177,8 +185,13 @@ vmtap$target:::thread-switch, vmtap$target:::function-*, vmtap$target:::stack-fr
 vmtap$target:::function-*, vmtap$target:::stack-frame
 {
     this->frame = (long long)arg2;
-    this->top = probename == "function-unwind" ? this->frame : (long long)arg3;
+    this->top = this->frame;
     this->runs = 1;
+}
+
+vmtap$target:::function-entry, vmtap$target:::function-return, vmtap$target:::stack-frame
+{
+    this->top = (long long)arg3;
 }
 
 vmtap$target:::function-entry
