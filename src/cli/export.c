@@ -86,8 +86,6 @@ int cli_export_to(const struct vmt_exporter *exporter, const char *path, struct 
 {
     struct stat existing;
     bool standard = !path || !strcmp(path, "-");
-    if (!exporter->write)
-        return cli_error("this build lacks the format %s", exporter->name);
     if (standard && exporter->binary && isatty(STDOUT_FILENO))
         return cli_error("%s is not text; name a file with -o", exporter->name);
     if (!standard && stat(path, &existing) == 0 &&

@@ -2,9 +2,7 @@
 
 #include "cli/cli.h"
 #include "cli/commands.h"
-#include "cli/input.h"
 #include "format/units.h"
-#include "output/report.h"
 
 #include <errno.h>
 #include <langinfo.h>
@@ -29,16 +27,12 @@ static const struct view {
 };
 
 enum { VIEWS = sizeof views / sizeof *views };
-enum { FIRST_VIEW = 0x100, JSON = 0x200, SORT, MIN, DEPTH, SLOWER };
+enum { FIRST_VIEW = 0x100, MIN = 0x200, SLOWER };
 
-static const struct option other_options[] = {{"json", no_argument, NULL, JSON},
-                                              {"limit", required_argument, NULL, 'n'},
-                                              {"sort", required_argument, NULL, SORT},
-                                              {"min", required_argument, NULL, MIN},
-                                              {"depth", required_argument, NULL, DEPTH},
+static const struct option other_options[] = {{"min", required_argument, NULL, MIN},
                                               {"slower", required_argument, NULL, SLOWER},
                                               {"help", no_argument, NULL, 'h'},
-                                              CLI_INPUT_OPTIONS,
+                                              CLI_REPORT_OPTIONS,
                                               {0}};
 
 static void help(void)
@@ -64,7 +58,8 @@ static void help(void)
            cli_input_help);
 }
 
-int cli_limit_option(const char *command, const char *option, size_t *limit)
+/* A limit of 0 is none. */
+static int limit_option(const char *command, const char *option, size_t *limit)
 {
     char *end;
     errno = 0;
@@ -83,6 +78,31 @@ int cli_percent_option(const char *command, const char *option, double *percent)
         return cli_usage_error(command, "%s takes a percentage such as 5 or 0.5, not \"%s\"",
                                option, optarg);
     return 0;
+}
+
+int cli_report_option(struct vmt_report *report, struct cli_input *input, int option,
+                      char *const *argv)
+{
+    size_t depth = 0;
+    int status = 0;
+    switch (option) {
+    case CLI_REPORT_JSON:
+        report->json = true;
+        return 0;
+    case 'n':
+        return limit_option(argv[0], "--limit", &report->limit);
+    case CLI_REPORT_SORT:
+        report->by_total = !strcmp(optarg, "total");
+        if (!report->by_total && strcmp(optarg, "self") != 0)
+            return cli_usage_error(argv[0], "--sort takes self or total, not \"%s\"", optarg);
+        return 0;
+    case CLI_REPORT_DEPTH:
+        status = limit_option(argv[0], "--depth", &depth);
+        report->depth = depth < VMT_MAX_DEPTH ? (uint32_t)depth : VMT_MAX_DEPTH;
+        return status;
+    default:
+        return cli_input_option(input, option, argv);
+    }
 }
 
 static bool locale_is_utf8(void)
@@ -112,27 +132,11 @@ static int take_option(struct request *request, int option, char **argv)
 {
     struct vmt_report *report = &request->report;
     const struct view *view = views;
-    size_t depth = 0;
-    int status = 0;
     if (option >= FIRST_VIEW && option < FIRST_VIEW + VIEWS)
         return choose_view(request, &views[option - FIRST_VIEW]);
     switch (option) {
-    case JSON:
-        report->json = true;
-        return 0;
-    case 'n':
-        return cli_limit_option("report", "--limit", &report->limit);
-    case SORT:
-        report->by_total = !strcmp(optarg, "total");
-        if (!report->by_total && strcmp(optarg, "self") != 0)
-            return cli_usage_error("report", "--sort takes self or total, not \"%s\"", optarg);
-        return 0;
     case MIN:
         return cli_percent_option("report", "--min", &report->min_percent);
-    case DEPTH:
-        status = cli_limit_option("report", "--depth", &depth);
-        report->depth = depth < VMT_MAX_DEPTH ? (uint32_t)depth : VMT_MAX_DEPTH;
-        return status;
     case SLOWER:
         report->slower_given = true;
         if (!vmt_parse_duration(optarg, &report->slower))
@@ -142,7 +146,7 @@ static int take_option(struct request *request, int option, char **argv)
             view++;
         return choose_view(request, view);
     default:
-        return cli_input_option(&request->input, option, argv);
+        return cli_report_option(report, &request->input, option, argv);
     }
 }
 

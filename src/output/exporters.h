@@ -33,10 +33,10 @@ const struct vmt_exporter *vmt_exporter_named(const char *name);
 const struct vmt_exporter *vmt_exporter_for_file(const char *path);
 
 vmt_write_export vmt_export_folded;
-vmt_write_export vmt_export_html __attribute__((weak));
-vmt_write_export vmt_export_firefox __attribute__((weak));
-vmt_write_export vmt_export_chrome __attribute__((weak));
-vmt_write_export vmt_export_pprof __attribute__((weak));
-vmt_write_export vmt_export_svg __attribute__((weak));
+vmt_write_export vmt_export_html;
+vmt_write_export vmt_export_firefox;
+vmt_write_export vmt_export_chrome;
+vmt_write_export vmt_export_pprof;
+vmt_write_export vmt_export_svg;
 
 #endif
