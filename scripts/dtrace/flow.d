@@ -20,7 +20,7 @@ dtrace:::BEGIN
     origin = timestamp;
 }
 
-vmtap$target:::thread-switch, vmtap$target:::function-*
+CALL_EVENTS, vmtap$target:::thread-switch
 {
     this->arrow = "==";
     this->shown = (this->links ? beneath[this->context, this->links] : 0) + this->depth;
@@ -38,7 +38,7 @@ vmtap$target:::function-return
     this->shown += this->depth <= CAP;
 }
 
-vmtap$target:::thread-switch, vmtap$target:::function-*
+CALL_EVENTS, vmtap$target:::thread-switch
 /!stopped/
 {
     this->label = this->node < 0 ? "[cut]" : this->node == 0 ? "[unknown]" :

@@ -15,7 +15,7 @@ string pause_reason[long long];
 this long long context, open, ns, us, start;
 this string text;
 
-vmtap$target:::gc-*
+PAUSE_EVENTS, PHASE_EVENTS
 {
     this->context = (long long)arg0;
     this->open = open[this->context];
@@ -23,7 +23,7 @@ vmtap$target:::gc-*
 }
 
 /* A fault ends its clause, so the read has one to itself. */
-vmtap$target:::gc-*
+PAUSE_EVENTS, PHASE_EVENTS
 {
     this->text = copyinstr(arg3);
 }

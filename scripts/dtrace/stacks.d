@@ -17,14 +17,14 @@ self long long since, spent_context, spent_resumer, spent_node;
 /* By context, its open executions; and for each of them, the context that it interrupts. */
 long long nesting[long long], outer[long long, long long];
 
-vmtap$target:::thread-switch, vmtap$target:::function-*, vmtap$target:::stack-frame
+STACK_EVENTS
 /this->new_join && !stopped/
 {
     printf("@parent[%d, %d]: %d\n@joined[%d, %d]: %d\n", this->context, this->new_join, this->parent,
         this->context, this->new_join, this->own);
 }
 
-vmtap$target:::function-entry, vmtap$target:::stack-frame
+PUSH_EVENTS
 /this->new_node && !stopped/
 {
     printf("@parent[%d, %d]: %d\n@label[%d, %d]: %S\n", this->context, this->new_node, this->top,
@@ -37,15 +37,14 @@ vmtap$target:::function-entry
     @calls[this->context, this->resumer, this->node] = count();
 }
 
-vmtap$target:::execute-*, vmtap$target:::thread-switch, vmtap$target:::function-*,
-vmtap$target:::stack-frame
+EXECUTE_EVENTS, STACK_EVENTS
 /self->since && !stopped && (self->spent_resumer != 1 || self->spent_node != 1)/
 {
     @self_ns[self->spent_context, self->spent_resumer, self->spent_node] =
         sum(timestamp - self->since);
 }
 
-vmtap$target:::context-*
+CONTEXT_EVENTS
 {
     nesting[this->context] = 0;
 }
@@ -66,7 +65,7 @@ vmtap$target:::execute-end
     nesting[(long long)arg0] = this->level ? this->level - 1 : 0;
 }
 
-vmtap$target:::execute-*
+EXECUTE_EVENTS
 {
     this->links = links[this->context];
     this->resumer = this->links ? bases[this->context, this->links] : rooted[this->context];
@@ -76,8 +75,7 @@ vmtap$target:::execute-*
 }
 
 /* Calls outside every execution gain no time. In a context that we joined late, any may lie in one. */
-vmtap$target:::execute-*, vmtap$target:::thread-switch, vmtap$target:::function-*,
-vmtap$target:::stack-frame
+EXECUTE_EVENTS, STACK_EVENTS
 {
     this->runs = this->context && (nesting[this->context] || !epoch[this->context]);
     self->since = this->runs ? (long long)timestamp : 0;

@@ -14,8 +14,6 @@
  * D has no loops, so frames that an unwind removes stay in the arrays until they are overwritten.
  * A frame is live only if its level is within the depth, and the frame at that level is itself.
  * The resumer chain works the same way, with links for levels.
- *
- * No clause tests `probename`: Oracle's DTrace gives it wrongly for the probes of <sys/sdt.h>.
  */
 #pragma D option dynvarsize=48m
 
@@ -47,8 +45,7 @@ this long long link, links, depth, level, frame, top, stale, own, runs, resumes,
 this long long resumed, last;
 this string label;
 
-vmtap$target:::context-*, vmtap$target:::thread-*, vmtap$target:::function-*,
-vmtap$target:::stack-frame
+CONTEXT_EVENTS, STACK_EVENTS, vmtap$target:::thread-free
 {
     this->context = (long long)arg0;
     this->thread = (long long)arg1;
@@ -65,7 +62,7 @@ vmtap$target:::stack-frame
 
 /* Contexts and threads */
 
-vmtap$target:::context-*
+CONTEXT_EVENTS
 {
     rooted[this->context] = 0;
     epoch[this->context] = 0;
@@ -121,7 +118,7 @@ vmtap$target:::stack-frame
  * An event on a thread means that it runs. If it is not in the chain it was resumed, or, where the
  * chain is not rooted, it may be a resumer that we never saw.
  */
-vmtap$target:::thread-switch, vmtap$target:::function-*, vmtap$target:::stack-frame
+STACK_EVENTS
 {
     this->link = link_of[this->context, this->thread];
     this->resumes = this->runs && !(this->link && this->link <= this->links &&
@@ -131,7 +128,7 @@ vmtap$target:::thread-switch, vmtap$target:::function-*, vmtap$target:::stack-fr
     this->resumer = this->links ? bases[this->context, this->links] : rooted[this->context];
 }
 
-vmtap$target:::thread-switch, vmtap$target:::function-*, vmtap$target:::stack-frame
+STACK_EVENTS
 /this->resumes/
 {
     this->top = link_threads[this->context, this->links];
@@ -143,7 +140,7 @@ vmtap$target:::thread-switch, vmtap$target:::function-*, vmtap$target:::stack-fr
         joins[this->context, this->parent, this->own];
 }
 
-vmtap$target:::thread-switch, vmtap$target:::function-*, vmtap$target:::stack-frame
+STACK_EVENTS
 /this->resumes && !this->node && this->own != 1 && this->parent != 1/
 {
     this->node = node_count[this->context] + 2;
@@ -153,7 +150,7 @@ vmtap$target:::thread-switch, vmtap$target:::function-*, vmtap$target:::stack-fr
     this->sound = this->sound && node_count[this->context] == this->node - 1;
 }
 
-vmtap$target:::thread-switch, vmtap$target:::function-*, vmtap$target:::stack-frame
+STACK_EVENTS
 /this->resumes/
 {
     this->links++;
@@ -171,7 +168,7 @@ vmtap$target:::thread-switch, vmtap$target:::function-*, vmtap$target:::stack-fr
         epochs[this->context, this->thread] == epoch[this->context];
 }
 
-vmtap$target:::thread-switch, vmtap$target:::function-*, vmtap$target:::stack-frame
+STACK_EVENTS
 {
     links[this->context] = this->links;
     this->sound = this->sound && links[this->context] == this->links;
@@ -182,14 +179,14 @@ vmtap$target:::thread-switch, vmtap$target:::function-*, vmtap$target:::stack-fr
 
 /* Frames. First the frame that the event leaves on top, or pushes onto, is made the top. */
 
-vmtap$target:::function-*, vmtap$target:::stack-frame
+FRAME_EVENTS
 {
     this->frame = (long long)arg2;
     this->top = this->frame;
     this->runs = 1;
 }
 
-vmtap$target:::function-entry, vmtap$target:::function-return, vmtap$target:::stack-frame
+PUSH_EVENTS, vmtap$target:::function-return
 {
     this->top = (long long)arg3;
 }
@@ -219,7 +216,7 @@ vmtap$target:::stack-frame
     this->runs = this->pushes;
 }
 
-vmtap$target:::function-*, vmtap$target:::stack-frame
+FRAME_EVENTS
 /this->runs/
 {
     this->level = levels[this->context, this->thread, this->top];
@@ -231,7 +228,7 @@ vmtap$target:::function-*, vmtap$target:::stack-frame
     this->pushes = this->pushes && (this->runs || this->depth <= CAP);
 }
 
-vmtap$target:::function-*, vmtap$target:::stack-frame
+FRAME_EVENTS
 /this->runs/
 {
     this->depth = 1;
@@ -240,27 +237,27 @@ vmtap$target:::function-*, vmtap$target:::stack-frame
     levels[this->context, this->thread, this->top] = 1;
 }
 
-vmtap$target:::thread-switch, vmtap$target:::function-*, vmtap$target:::stack-frame
+STACK_EVENTS
 {
     this->node = this->depth ? nodes[this->context, this->thread, this->depth] : 1;
     this->label = "[unknown]";
 }
 
 /* A fault ends its clause, so the read has one to itself. */
-vmtap$target:::function-entry, vmtap$target:::stack-frame
+PUSH_EVENTS
 /this->pushes/
 {
     this->label = copyinstr(arg4);
 }
 
-vmtap$target:::function-entry, vmtap$target:::stack-frame
+PUSH_EVENTS
 /this->pushes/
 {
     this->top = this->node;
     this->node = this->depth == CAP ? -this->top : children[this->context, this->top, this->label];
 }
 
-vmtap$target:::function-entry, vmtap$target:::stack-frame
+PUSH_EVENTS
 /this->pushes && !this->node/
 {
     this->node = node_count[this->context] + 2;
@@ -272,7 +269,7 @@ vmtap$target:::function-entry, vmtap$target:::stack-frame
         labels[this->context, this->node] == this->label;
 }
 
-vmtap$target:::function-entry, vmtap$target:::stack-frame
+PUSH_EVENTS
 /this->pushes/
 {
     this->depth++;
@@ -287,14 +284,14 @@ vmtap$target:::function-entry, vmtap$target:::stack-frame
         levels[this->context, this->thread, this->frame] == this->depth;
 }
 
-vmtap$target:::function-*, vmtap$target:::stack-frame
+FRAME_EVENTS
 {
     depths[this->context, this->thread] = this->depth;
     this->sound = this->sound && depths[this->context, this->thread] == this->depth;
 }
 
 /* A store that finds no room fails silently. What was counted until now is right, so stop here. */
-vmtap$target:::thread-switch, vmtap$target:::function-*, vmtap$target:::stack-frame
+STACK_EVENTS
 /!this->sound && !stopped/
 {
     stopped = 1;
