@@ -19,6 +19,10 @@ fi
 # shellcheck disable=SC2016 # dpkg-query expands these
 installed=$(dpkg-query -W -f '${db:Status-Status} ${Package}\n' | sed -n 's/^installed //p')
 missing=$(echo "$wanted" | grep -vxF "$installed" | xargs)
+# Node.js often comes from another vendor, whose package Debian's would replace.
+for tool in node:nodejs npm:npm; do
+    ! command -v "${tool%:*}" >/dev/null || missing=$(echo " $missing " | sed "s/ ${tool#*:} / /" | xargs)
+done
 [ -n "$missing" ] || exit 0
 
 echo "vmtap: installing the Debian packages $missing"

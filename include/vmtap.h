@@ -338,11 +338,28 @@ VMTAP_INLINE_ void vmtap_gc_phase_end(struct vmtap_context *context, uint64_t th
 
 /* Objects. A resize is a free, then an alloc. */
 
-/* For an engine whose sizes or kinds cost something: when this is 0, both calls can be skipped. */
+/* With a semaphore at hand, the two tests take one branch. */
+#if VMTAP_LINKED && defined(VMTAP_SDT_H)
+#define VMTAP_OBJECTS_WANTED_(context, name, enabled)                                              \
+    VMTAP_UNLIKELY_((uintptr_t)(context)->sampled_ | VMTAP_SEMAPHORE_##name)
+#else
+#define VMTAP_OBJECTS_WANTED_(context, name, enabled) (VMTAP_RECORDS_OBJECTS_(context) || (enabled))
+#endif
+
+/* For an engine whose sizes or kinds cost something: when one is 0, its call can be skipped. */
+VMTAP_INLINE_ int vmtap_alloc_wanted(const struct vmtap_context *context)
+{
+    return !!VMTAP_OBJECTS_WANTED_(context, object__alloc, VMTAP_OBJECT_ALLOC_ENABLED());
+}
+
+VMTAP_INLINE_ int vmtap_free_wanted(const struct vmtap_context *context)
+{
+    return !!VMTAP_OBJECTS_WANTED_(context, object__free, VMTAP_OBJECT_FREE_ENABLED());
+}
+
 VMTAP_INLINE_ int vmtap_objects_wanted(const struct vmtap_context *context)
 {
-    return VMTAP_RECORDS_OBJECTS_(context) || VMTAP_OBJECT_ALLOC_ENABLED() ||
-           VMTAP_OBJECT_FREE_ENABLED();
+    return vmtap_alloc_wanted(context) || vmtap_free_wanted(context);
 }
 
 VMTAP_INLINE_ void vmtap_object_alloc(struct vmtap_context *context, uint64_t thread,

@@ -40,7 +40,7 @@ END {
     count = split("_SDT_SEMAPHORE _SDT_NOTE_SEMAPHORE_USE STAP_SDT_ARG_CONSTRAINT", replaced, " ")
     for (m = 1; m <= count; m++)
         printf "#pragma push_macro(\"%s\")\n#undef %s\n", replaced[m], replaced[m]
-    print "#define _SDT_SEMAPHORE(provider, name) VMTAP_NOTE_ADDRESS_ VMTAP_SYMBOL_##name \"\\n\""
+    print "#define _SDT_SEMAPHORE(provider, name) VMTAP_NOTE_ADDRESS_ VMTAP_SYMBOL_##name \"\\n\" VMTAP_KEEP_SITE_"
     print "#define _SDT_NOTE_SEMAPHORE_USE(provider, name) \\"
     print "    __asm__ __volatile__(\"\" : : \"m\"(VMTAP_SEMAPHORE_##name));"
     print "#define STAP_SDT_ARG_CONSTRAINT nr\n"

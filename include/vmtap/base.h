@@ -33,9 +33,11 @@
 #ifdef _WIN32
 #define VMTAP_API_
 #define VMTAP_PER_BINARY_ __attribute__((selectany))
+#define VMTAP_DECLARED_PER_BINARY_ extern VMTAP_PER_BINARY_
 #else
 #define VMTAP_API_ __attribute__((visibility("default")))
 #define VMTAP_PER_BINARY_ __attribute__((weak, used, visibility("hidden")))
+#define VMTAP_DECLARED_PER_BINARY_ extern
 #endif
 
 #ifdef __cplusplus

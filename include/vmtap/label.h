@@ -142,7 +142,7 @@ VMTAP_INLINE_ void vmtap_label_free(const char *label)
 
 #else
 
-extern uint64_t vmtap_labels_made_;
+VMTAP_DECLARED_PER_BINARY_ uint64_t vmtap_labels_made_;
 VMTAP_PER_BINARY_ uint64_t vmtap_labels_made_ = 0;
 
 VMTAP_STATIC_ const char *vmtap_label_new(const char *name, const char *file, int line)

@@ -38,6 +38,35 @@
     VMTAP_CHOOSE_(VMTAP_THEIR_USE_, _SDT_HAS_SEMAPHORES)(provider##_##name##_semaphore)
 #endif
 
+/*
+ * What each site adds to its note, for linkers other than bfd. It needs the section flag R.
+ *
+ * A reference keeps the site and .stapsdt.base through --gc-sections. Without it gold fails, and
+ * lld leaves a note that points at nothing, which libbpf refuses.
+ *
+ * The semaphores start a page. lld would let them share a page of the file with the RELRO segment,
+ * and the kernel would raise the copy in that segment, which nobody reads.
+ */
+#if defined(__aarch64__) || defined(__powerpc64__)
+#define VMTAP_PAGE_ "65536"
+#else
+#define VMTAP_PAGE_ "4096"
+#endif
+#ifndef __clang__
+#define VMTAP_IF_RETAIN_ ".if .gasversion. >= 23600\n"
+#elif __has_attribute(retain)
+#define VMTAP_IF_RETAIN_ ".if 1\n"
+#else
+#define VMTAP_IF_RETAIN_ ".if 0\n"
+#endif
+#define VMTAP_KEEP_SITE_                                                                           \
+    VMTAP_IF_RETAIN_                                                                               \
+    ".pushsection .vmtap.sites,\"aR?\",\"progbits\"\n"                                             \
+    ".balign 4\n.4byte 990b - ., _.stapsdt.base - .\n.popsection\n"                                \
+    ".ifndef .Lvmtap_page\n"                                                                       \
+    ".pushsection .probes,\"awGR\",\"progbits\",vmtap_page_,comdat\n"                              \
+    ".balign " VMTAP_PAGE_ "\n.Lvmtap_page: .2byte 0\n.popsection\n.endif\n.endif\n"
+
 /* Volatile, or a loop with no calls would test it once and miss a later attach. */
 #define VMTAP_SEMAPHORE_(name)                                                                     \
     VMTAP_BEGIN_C_                                                                                 \

@@ -35,7 +35,7 @@ struct __attribute__((aligned(64))) vmtap_word {
 #endif
 
 #ifndef VMTAP_DISABLE
-extern volatile struct vmtap_word vmtap_word_;
+VMTAP_DECLARED_PER_BINARY_ volatile struct vmtap_word vmtap_word_;
 VMTAP_PER_BINARY_ VMTAP_IN_FILE_ volatile struct vmtap_word vmtap_word_ = {{0}, 0};
 #endif
 

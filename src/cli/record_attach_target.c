@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <stdio.h>
 
 static volatile sig_atomic_t interrupted;
 

@@ -9,6 +9,7 @@
 #include <getopt.h>
 #include <signal.h>
 #include <sys/ioctl.h>
+#include <stdio.h>
 #include <termios.h>
 #include <unistd.h>
 

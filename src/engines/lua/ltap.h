@@ -153,7 +153,8 @@ LUAP_FUNC void luaP_refresh(struct vmtap_context *context);
 
 /* As for a lua_Alloc, `old_size` is the type of a new object when `old` is NULL. */
 #define luaP_resized(L, old, old_size, block, size)                                                \
-    (l_unlikely(vmtap_objects_wanted(luaP_context(L)))                                             \
+    (l_unlikely(((old) && vmtap_free_wanted(luaP_context(L))) ||                                   \
+                ((block) && vmtap_alloc_wanted(luaP_context(L))))                                  \
          ? luaP_resized_(L, old, old_size, block, size)                                            \
          : (void)0)
 
