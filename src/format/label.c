@@ -5,6 +5,7 @@
         {sizeof(text) - 1, kind, id}, text                                                         \
     }
 
+const struct vmt_label vmt_unknown = CONSTANT(VMT_KIND_GAP, 1, "[unknown]");
 const struct vmt_label vmt_cut = CONSTANT(VMT_KIND_GAP, 2, "[cut]");
 const struct vmt_label vmt_not_sampled = CONSTANT(VMT_KIND_GAP, 3, "[not sampled]");
 const struct vmt_label vmt_gc = CONSTANT(VMT_KIND_GC, 4, "[gc]");

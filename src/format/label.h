@@ -12,7 +12,7 @@ struct vmt_label {
     char text[VMTAP_LABEL_MAX + 1];
 };
 
-extern const struct vmt_label vmt_cut, vmt_not_sampled, vmt_gc, vmt_compile;
+extern const struct vmt_label vmt_unknown, vmt_cut, vmt_not_sampled, vmt_gc, vmt_compile;
 
 static inline const struct vmtap_label_head_ *vmt_label_head(const char *label)
 {

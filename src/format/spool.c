@@ -110,6 +110,14 @@ static struct vmt_block *find_room(struct vmt_spool *spool, size_t size)
     }
 }
 
+static bool has_sealed_block(const struct vmt_spool *spool)
+{
+    const struct vmt_block *block = spool->oldest;
+    while (block && !block->sealed)
+        block = block->next;
+    return block != NULL;
+}
+
 struct vmt_block *vmt_spool_take(struct vmt_spool *spool, uint32_t stream, size_t least,
                                  size_t wish)
 {
@@ -122,6 +130,12 @@ struct vmt_block *vmt_spool_take(struct vmt_spool *spool, uint32_t stream, size_
         return NULL;
     pthread_mutex_lock(&spool->lock);
     struct vmt_block *block = find_room(spool, size);
+    while (!block && spool->patient && has_sealed_block(spool)) {
+        pthread_mutex_unlock(&spool->lock);
+        poll(NULL, 0, 1);
+        pthread_mutex_lock(&spool->lock);
+        block = find_room(spool, size);
+    }
     if (!block && size > least)
         block = find_room(spool, size = least);
     if (block) {

@@ -31,6 +31,7 @@ struct vmt_spool {
     size_t largest_block;
     bool flight;
     bool dumping;
+    atomic_bool patient;  /* a writer waits for the drain, where it would have dropped records */
     uint64_t whole_since; /* no record after this time was discarded */
     uint32_t streams;
     _Atomic unsigned references;

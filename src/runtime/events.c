@@ -1,0 +1,302 @@
+/* The entry points of the facade: what each event does to the stack and to the recording. */
+#include "runtime/code.h"
+#include "runtime/emit.h"
+#include "runtime/execution.h"
+#include "runtime/objects.h"
+#include "runtime/overlay.h"
+#include "runtime/pseudo.h"
+#include "runtime/publish.h"
+#include "runtime/registry.h"
+#include "runtime/session.h"
+#include "runtime/site.h"
+
+struct event {
+    enum vmtap_event_ type;
+    uint64_t thread, first, second;
+    const char *name;
+};
+
+/* A context that got no memory for its state has no part in recordings. */
+static vmt_state *state_of(struct vmtap_context *context)
+{
+    vmt_session_start_in_child();
+    return context->state_;
+}
+
+static void check(vmt_state *state, enum vmt_type type, uint64_t thread, uint64_t first,
+                  uint64_t second, const char *label)
+{
+    if (vmt_records(state, VMT_MODE_CHECK))
+        vmt_emit(state,
+                 &(struct vmt_record){.type = type, .as.probe = {thread, first, second, {label}}},
+                 false);
+}
+
+static void trace(vmt_state *state, enum vmt_type type)
+{
+    if (vmt_records(state, VMT_MODE_TRACE))
+        vmt_emit_trace(state, type);
+}
+
+__attribute__((noinline)) static void enter_slowly(struct vmtap_context *context, uint64_t thread,
+                                                   uint64_t frame, uint64_t parent,
+                                                   const char *label, uint64_t native)
+{
+    int saved = errno;
+    vmt_state *state = state_of(context);
+    struct vmt_site site = {.thread = thread, .entering = frame, .walkable = true};
+    if (state) {
+        vmt_site_begin(state, &site);
+        if (state->stacking)
+            vmt_pseudo_entry(state, thread, frame, parent, label, native);
+        trace(state, VMT_CALL);
+        check(state, VMT_PROBE_ENTRY, thread, frame, parent, label);
+        vmt_site_end(state, &site);
+    }
+    errno = saved;
+}
+
+__attribute__((noinline)) static void return_slowly(struct vmtap_context *context, uint64_t thread,
+                                                    uint64_t frame, uint64_t parent)
+{
+    int saved = errno;
+    vmt_state *state = state_of(context);
+    struct vmt_site site = {.thread = thread, .walkable = true};
+    if (state) {
+        vmt_site_begin(state, &site);
+        if (state->stacking)
+            vmt_pseudo_return(state, thread, frame, parent);
+        trace(state, VMT_RETURN);
+        check(state, VMT_PROBE_RETURN, thread, frame, parent, NULL);
+        vmt_site_end(state, &site);
+    }
+    errno = saved;
+}
+
+static inline bool is_tracing(const vmt_state *state)
+{
+    return state && VMTAP_LOAD_(state->word->bits.all) ==
+                        atomic_load_explicit(&state->tracing, memory_order_relaxed);
+}
+
+void vmtap_on_entry_(struct vmtap_context *context, uint64_t thread, uint64_t frame,
+                     uint64_t parent, const char *label, uint64_t native)
+{
+    vmt_state *state = context->state_;
+    struct vmtap_stack *stack = context->stack;
+    if (is_tracing(state) && vmtap_stack_is_top_(stack, thread, parent, 1) &&
+        vmt_stream_call(state->trace, vmt_clock_now(&state->clock), label))
+        vmtap_stack_push_(stack, stack->depth, label, frame, native);
+    else
+        enter_slowly(context, thread, frame, parent, label, native);
+}
+
+void vmtap_on_return_(struct vmtap_context *context, uint64_t thread, uint64_t frame,
+                      uint64_t parent)
+{
+    vmt_state *state = context->state_;
+    struct vmtap_stack *stack = context->stack;
+    if (is_tracing(state) && vmtap_stack_is_top_(stack, thread, frame, 0) &&
+        vmt_stream_return(state->trace, vmt_clock_now(&state->clock)))
+        VMTAP_STORE_(stack->depth, stack->depth - 1);
+    else
+        return_slowly(context, thread, frame, parent);
+}
+
+static void on_switch(vmt_state *state, const struct event *event)
+{
+    enum vmtap_switch reason = (enum vmtap_switch)event->second;
+    if (reason != VMTAP_RESUMED)
+        vmt_overlay_leave_thread(state, event->first, reason == VMTAP_ENDED);
+    if (state->stacking) {
+        vmt_pseudo_switch(state, event->thread, event->first, reason);
+        if (state->links && (reason == VMTAP_RESUMED || reason == VMTAP_REPLACED))
+            vmt_publish_frames(state, state->links - 1);
+    }
+    check(state, VMT_PROBE_SWITCH, event->thread, event->first, reason, NULL);
+}
+
+static void on_frame(vmt_state *state, const struct event *event)
+{
+    if (state->stacking && !state->engine.walk) {
+        vmt_pseudo_entry(state, event->thread, event->first, event->second, event->name, 0);
+        if (state->attached.part.stack__frame)
+            state->binary.frame(VMTAP_ID(state->context), event->thread, event->first,
+                                event->second, event->name);
+    }
+    check(state, VMT_PROBE_FRAME, event->thread, event->first, event->second, event->name);
+}
+
+static bool shows_overlays(const vmt_state *state)
+{
+    return state->stacking || vmt_records(state, VMT_MODE_TICK);
+}
+
+static void begin_span(vmt_state *state, struct vmt_record record, enum vmt_overlay_kind kind,
+                       uint64_t zone, const char *label)
+{
+    vmt_emit_begin(state, &record, kind == VMT_PAUSE);
+    if (shows_overlays(state))
+        vmt_overlay_push(state, kind, zone,
+                         kind == VMT_PHASE ? vmt_overlay_phase_label(state, label) : label);
+}
+
+static void end_span(vmt_state *state, struct vmt_record record, enum vmt_overlay_kind kind,
+                     uint64_t zone)
+{
+    vmt_overlay_pop(state, kind, zone);
+    vmt_emit_end(state, &record);
+}
+
+#define RECORD(type_, member, ...)                                                                 \
+    ((struct vmt_record){.type = (type_), .as.member = {__VA_ARGS__}})
+
+/* Returns false for an event that leaves the stack as it is. */
+static bool change_stack(vmt_state *state, const struct event *event)
+{
+    uint64_t first = event->first;
+    union vmt_name name = {event->name};
+    switch (event->type) {
+    case VMTAP_ON_UNWIND_:
+        vmt_overlay_unwind(state, event->thread, first);
+        if (state->stacking)
+            vmt_pseudo_unwind(state, event->thread, first);
+        check(state, VMT_PROBE_UNWIND, event->thread, first, 0, NULL);
+        return true;
+    case VMTAP_ON_SWITCH_:
+        on_switch(state, event);
+        return true;
+    case VMTAP_ON_FRAME_:
+        on_frame(state, event);
+        return true;
+    case VMTAP_ON_COMPILE_BEGIN_:
+        begin_span(state, RECORD(VMT_COMPILE_BEGIN, compile, name, 0), VMT_COMPILE, 0,
+                   vmt_compile.text);
+        return true;
+    case VMTAP_ON_COMPILE_END_:
+        end_span(state, RECORD(VMT_COMPILE_END, compile, name, (int64_t)first), VMT_COMPILE, 0);
+        return true;
+    case VMTAP_ON_GC_BEGIN_:
+        begin_span(state, RECORD(VMT_GC_BEGIN, gc, first, name, event->second), VMT_PAUSE, first,
+                   vmt_gc.text);
+        return true;
+    case VMTAP_ON_GC_END_:
+        end_span(state, RECORD(VMT_GC_END, gc, first, name, event->second), VMT_PAUSE, first);
+        return true;
+    case VMTAP_ON_PHASE_BEGIN_:
+        begin_span(state, RECORD(VMT_PHASE_BEGIN, phase, first, name, 0, 0), VMT_PHASE, first,
+                   event->name);
+        return true;
+    case VMTAP_ON_PHASE_END_:
+        end_span(state, RECORD(VMT_PHASE_END, phase, first, name, 0, 0), VMT_PHASE, first);
+        return true;
+    case VMTAP_ON_HOST_PUSH_:
+        vmt_overlay_push(state, VMT_HOST, 0, event->name ? event->name : vmt_unknown.text);
+        return true;
+    case VMTAP_ON_HOST_POP_:
+        vmt_overlay_pop(state, VMT_HOST, 0);
+        return true;
+    default:
+        return false;
+    }
+}
+
+static void emit_instant(vmt_state *state, struct vmt_record record, bool with_stack)
+{
+    if (vmt_records(state, VMT_ANY_MODE))
+        vmt_emit(state, &record, with_stack);
+}
+
+static void note(vmt_state *state, const struct event *event)
+{
+    uint64_t first = event->first;
+    union vmt_name name = {event->name};
+    struct vmt_record record;
+    switch (event->type) {
+    case VMTAP_ON_THREAD_FREE_:
+        vmt_overlay_leave_thread(state, event->thread, true);
+        check(state, VMT_PROBE_THREAD_FREE, event->thread, 0, 0, NULL);
+        break;
+    case VMTAP_ON_ALLOC_:
+        vmt_objects_alloc(state, first, event->second, event->name);
+        break;
+    case VMTAP_ON_FREE_:
+        vmt_objects_free(state, first);
+        break;
+    case VMTAP_ON_MOVE_:
+        vmt_objects_move(state, first, event->second);
+        break;
+    case VMTAP_ON_TASK_SCHEDULE_:
+        emit_instant(state, RECORD(VMT_TASK_SCHEDULE, task, first, name), true);
+        break;
+    case VMTAP_ON_TASK_CANCEL_:
+        emit_instant(state, RECORD(VMT_TASK_CANCEL, task, first, name), false);
+        break;
+    case VMTAP_ON_TASK_BEGIN_:
+        record = RECORD(VMT_TASK_BEGIN, task, first, name);
+        vmt_emit_begin(state, &record, false);
+        break;
+    case VMTAP_ON_TASK_END_:
+        record = RECORD(VMT_TASK_END, task, first, name);
+        vmt_emit_end(state, &record);
+        break;
+    case VMTAP_ON_MARK_:
+        record = RECORD(VMT_MARK, mark, name);
+        record.text = (const char *)(uintptr_t)first;
+        record.count = vmt_text_length(record.text);
+        emit_instant(state, record, true);
+        break;
+    case VMTAP_ON_CODE_LOAD_:
+        vmt_code_load(state, first, event->second, event->name);
+        break;
+    case VMTAP_ON_CODE_UNLOAD_:
+        vmt_code_unload(state, first, event->second, event->name);
+        break;
+    default:
+        break;
+    }
+}
+
+/* It comes from another OS thread, so it touches neither the stack nor the context's stream. */
+static void note_background(vmt_state *state, const struct event *event)
+{
+    struct vmt_record record =
+        RECORD(event->type == VMTAP_ON_PHASE_BEGIN_ ? VMT_PHASE_BEGIN : VMT_PHASE_END, phase,
+               event->first, {event->name}, 1, 0);
+    vmt_registry_lock();
+    vmt_registry_emit(state, &record, &record.as.phase.stream);
+    vmt_registry_unlock();
+}
+
+static void handle(vmt_state *state, const struct event *event)
+{
+    enum vmtap_event_ type = event->type;
+    struct vmt_site site = {.thread = event->thread,
+                            .ask_tracers = type == VMTAP_ON_POLL_,
+                            .walkable = type != VMTAP_ON_FREE_ && type != VMTAP_ON_MOVE_ &&
+                                        type != VMTAP_ON_THREAD_FREE_ &&
+                                        type != VMTAP_ON_CODE_UNLOAD_};
+    vmt_site_begin(state, &site);
+    if (!change_stack(state, event))
+        note(state, event);
+    if (site.walkable)
+        trace(state, type == VMTAP_ON_HOST_PUSH_ ? VMT_CALL : VMT_STACK);
+    vmt_site_end(state, &site);
+}
+
+void vmtap_on_event_(struct vmtap_context *context, enum vmtap_event_ type, uint64_t thread,
+                     uint64_t first, uint64_t second, const char *name)
+{
+    int saved = errno;
+    vmt_state *state = state_of(context);
+    struct event event = {type, thread, first, second, name};
+    if (state && type == VMTAP_ON_EXECUTE_BEGIN_)
+        vmt_execution_begin(state, thread, name);
+    else if (state && type == VMTAP_ON_EXECUTE_END_)
+        vmt_execution_end(state, thread, name);
+    else if (state && second && (type == VMTAP_ON_PHASE_BEGIN_ || type == VMTAP_ON_PHASE_END_))
+        note_background(state, &event);
+    else if (state)
+        handle(state, &event);
+    errno = saved;
+}

@@ -1,0 +1,15 @@
+#include <stdatomic.h>
+#include <vmtap/label.h>
+
+const char *vmtap_label_new(const char *name, const char *file, int line)
+{
+    static _Atomic uint64_t next = VMTAP_LABEL_FIRST_ID_;
+    return vmtap_label_make_(atomic_fetch_add_explicit(&next, 1, memory_order_relaxed), name, file,
+                             line);
+}
+
+/* A recording holds its own copy of the text, so nothing refers to the label any more. */
+void vmtap_label_free(const char *label)
+{
+    vmtap_label_destroy_(label);
+}
