@@ -1,0 +1,157 @@
+#include "cli/record.h"
+
+#include "cli/cli.h"
+#include "cli/commands.h"
+#include "format/options.h"
+
+#include <getopt.h>
+#include <stdio.h>
+#include <string.h>
+
+static const char help[] =
+    "usage: vmtap record [OPTIONS] -- COMMAND...\n"
+    "       vmtap record [OPTIONS] -p PID\n"
+    "\n"
+    "Samples every engine in COMMAND and its children, with no need for root. With -p it\n"
+    "records a process that is already running, from the kernel, and needs root.\n"
+    "\n"
+    "  -o, --output FILE     where to write (" VMT_DEFAULT_PATH "); a child writes FILE.PID\n"
+    "  -p, --pid PID         record this process until it exits, or Ctrl-C\n"
+    "      --interval TIME   between samples: 10us, 0.5ms, 2kHz (1ms)\n"
+    "      --trace           record every call and return, in place of samples\n"
+    "      --alloc[=BYTES]   record allocations: all, or one in every BYTES\n"
+    "      --native          sample by signal, with native frames\n"
+    "      --lines           sample by signal, with source lines\n"
+    "      --buffer SIZE     the bound on buffered records (64M)\n"
+    "      --last TIME|SIZE  keep only the newest; write it at exit, on a crash or on request\n"
+    "      --duration TIME   stop recording after this long\n"
+    "      --perf-map        name generated code in /tmp/perf-PID.map too\n"
+    "      --lua             give COMMAND the probed liblua5.4.so.0\n"
+    "\n"
+    "Examples:\n"
+    "  vmtap record -- vmtap-lua app.lua\n"
+    "  vmtap record --interval 10us --alloc=512k -o app.rec -- ./run-server.sh\n"
+    "  sudo vmtap record -p 1234 --duration 30s\n";
+
+/* An option that returns RECORDING is one of vmt_options, by the same name. */
+enum { RECORDING = 256, PERF_MAP, LUA };
+
+static const struct option long_options[] = {
+    {"output", required_argument, NULL, 'o'},
+    {"pid", required_argument, NULL, 'p'},
+    {"interval", required_argument, NULL, RECORDING},
+    {"trace", no_argument, NULL, RECORDING},
+    {"alloc", optional_argument, NULL, RECORDING},
+    {"native", no_argument, NULL, RECORDING},
+    {"lines", no_argument, NULL, RECORDING},
+    {"buffer", required_argument, NULL, RECORDING},
+    {"last", required_argument, NULL, RECORDING},
+    {"duration", required_argument, NULL, RECORDING},
+    {"perf-map", no_argument, NULL, PERF_MAP},
+    {"lua", no_argument, NULL, LUA},
+    {"help", no_argument, NULL, 'h'},
+    {NULL, 0, NULL, 0},
+};
+
+struct request {
+    struct vmtap_options options;
+    pid_t pid;
+    bool lua, help;
+};
+
+static int set_option(struct vmtap_options *options, const char *name, const char *text)
+{
+    if (vmt_options_set(options, name, text ? text : "true") == 0)
+        return 0;
+    const struct vmt_option *option = vmt_options;
+    while (strcmp(option->name, name) != 0)
+        option++;
+    return cli_usage_error("record", "--%s takes %s, not \"%s\"",
+                           option == vmt_options ? "output" : name, option->takes, text);
+}
+
+static int parse(int argc, char **argv, struct request *request)
+{
+    int status = 0;
+    for (int index, found;
+         !status && (found = getopt_long(argc, argv, "+:o:p:h", long_options, &index)) != -1;) {
+        if (found == RECORDING)
+            status = set_option(&request->options, long_options[index].name, optarg);
+        else if (found == 'o')
+            status = set_option(&request->options, "path", optarg);
+        else if (found == PERF_MAP)
+            request->options.flags |= VMTAP_PERF_MAP;
+        else if (found == LUA)
+            request->lua = true;
+        else if (found == 'h')
+            request->help = true;
+        else if (found != 'p')
+            status = cli_bad_option("record", found, argv);
+        else if (!cli_parse_pid(optarg, &request->pid))
+            status = cli_usage_error("record", "\"%s\" is not a process id", optarg);
+    }
+    return status;
+}
+
+static const char *find_problem(const struct request *request, bool has_command)
+{
+    const struct vmtap_options *options = &request->options;
+    struct vmtap_options complete;
+    if (has_command == (request->pid != 0))
+        return "give either a command or -p PID";
+    if ((options->flags & VMTAP_TRACE) && options->interval_ns)
+        return "--trace takes no samples, so it has no --interval";
+    if (request->pid &&
+        (request->lua || (options->flags & (VMTAP_NATIVE | VMTAP_LINES | VMTAP_PERF_MAP))))
+        return "--native, --lines, --perf-map and --lua need a command, not -p";
+    if (!strcmp(options->path, "-"))
+        return "a recording goes to a file, since each child process writes its own";
+    return vmt_options_complete(&complete, options);
+}
+
+static int record_command(char *const *command, const struct request *request)
+{
+    char **files;
+    int status = request->lua ? cli_use_probed_lua() : 0;
+    if (status)
+        return status;
+    status = cli_record_command(command, &request->options, &files);
+    if (!files)
+        return status;
+    int failure = !files[0];
+    if (failure)
+        cli_error("%s wrote no recording: it ran no engine that is linked with libvmtap%s",
+                  command[0],
+                  request->lua ? ", and never used liblua5.4.so.0 (a set-uid program, or one with "
+                                 "its own copy of Lua, cannot be given the probed one)"
+                               : "; for a program that uses liblua5.4, try --lua");
+    for (char **file = files; *file && (request->options.flags & (VMTAP_NATIVE | VMTAP_LINES));
+         file++)
+        failure |= cli_finish_file(*file) != 0;
+    if (files[0])
+        cli_record_summary(files);
+    cli_free_files(files);
+    return status ? status : failure;
+}
+
+int cli_record(int argc, char **argv)
+{
+    struct request request = {
+        .options = {.size = sizeof request.options, .path = VMT_DEFAULT_PATH}};
+    int status = parse(argc, argv, &request);
+    if (status)
+        return status;
+    if (request.help) {
+        fputs(help, stdout);
+        return 0;
+    }
+    const char *problem = find_problem(&request, optind < argc);
+    if (problem)
+        return cli_usage_error("record", "%s", problem);
+    if (!request.pid)
+        return record_command(argv + optind, &request);
+    status = cli_record_attach(request.pid, &request.options);
+    if (!status)
+        cli_record_summary((char *const[]){(char *)request.options.path, NULL});
+    return status;
+}

@@ -1,0 +1,89 @@
+/* The closing line of `vmtap record`, from the files as they were written. */
+#include "cli/cli.h"
+#include "cli/record.h"
+#include "format/reader.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+struct summary {
+    uint64_t bytes, samples, sampled_time, calls, active, timer_cpu, dropped, cut_stacks;
+    bool traced;
+    size_t unfinished;
+};
+
+static void add_file(struct summary *summary, const char *path, FILE *file)
+{
+    struct vmt_reader *reader = vmt_reader_new(file);
+    struct vmt_record record;
+    union vmt_fields last = {0};
+    enum vmt_read result = VMT_READ_FAILED;
+    while (reader && (result = vmt_reader_next(reader, &record)) == VMT_READ_RECORD) {
+        summary->calls += record.type == VMT_CALL;
+        if (record.type == VMT_SAMPLE) {
+            summary->samples++;
+            summary->sampled_time += record.as.sample.weight;
+        } else if (record.type == VMT_STATUS) {
+            last = record.as;
+        } else if (record.type == VMT_PROCESS) {
+            summary->traced = record.as.process.mode & VMT_MODE_TRACE;
+        }
+    }
+    summary->unfinished += result != VMT_READ_END;
+    if (result != VMT_READ_END && result != VMT_READ_CUT)
+        cli_note("%s: %s", path, reader ? vmt_reader_message(reader) : strerror(ENOMEM));
+    summary->bytes += reader ? vmt_reader_position(reader) : 0;
+    summary->active += last.status.active;
+    summary->timer_cpu += last.status.timer_cpu;
+    summary->dropped += last.status.dropped_events + last.status.dropped_samples;
+    summary->cut_stacks += last.status.cut_stacks;
+    vmt_reader_free(reader);
+}
+
+static void describe(FILE *line, const struct summary *summary, size_t files)
+{
+    if (files > 1)
+        fprintf(line, " and %zu more from child processes", files - 1);
+    fprintf(line, " (%.1f kB): ", (double)summary->bytes / 1e3);
+    if (summary->traced)
+        fprintf(line, "%" PRIu64 " calls", summary->calls);
+    else
+        fprintf(line, "%" PRIu64 " samples at %.0f Hz", summary->samples,
+                summary->sampled_time
+                    ? 1e9 * (double)summary->samples / (double)summary->sampled_time
+                    : 0);
+    if (summary->active && summary->timer_cpu)
+        fprintf(line, ", timer thread %.1f%% of a CPU",
+                100 * (double)summary->timer_cpu / (double)summary->active);
+    if (summary->dropped)
+        fprintf(line, ", %" PRIu64 " records dropped (try a larger --buffer)", summary->dropped);
+    else
+        fputs(", nothing dropped", line);
+    if (summary->cut_stacks)
+        fprintf(line, ", %" PRIu64 " stacks cut", summary->cut_stacks);
+    if (summary->unfinished)
+        fprintf(line, "; %zu unfinished (killed, still running, or the disk is full)",
+                summary->unfinished);
+}
+
+void cli_record_summary(char *const *files)
+{
+    struct summary summary = {0};
+    char text[512] = "";
+    size_t count = 0;
+    for (; files[count]; count++) {
+        FILE *file = fopen(files[count], "rb");
+        if (file) {
+            add_file(&summary, files[count], file);
+            fclose(file);
+        } else {
+            cli_note("cannot read %s: %s", files[count], strerror(errno));
+        }
+    }
+    FILE *line = fmemopen(text, sizeof text, "w");
+    if (line) {
+        describe(line, &summary, count);
+        fclose(line);
+    }
+    cli_note("wrote %s%s", files[0], text);
+}
