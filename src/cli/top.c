@@ -8,8 +8,8 @@
 #include <errno.h>
 #include <getopt.h>
 #include <signal.h>
-#include <sys/ioctl.h>
 #include <stdio.h>
+#include <sys/ioctl.h>
 #include <termios.h>
 #include <unistd.h>
 

@@ -3,6 +3,7 @@
 #include "output/text.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
 #define HASH_NONFATAL_OOM 1
 #include <uthash.h>
