@@ -80,7 +80,7 @@ static void sweep(struct vm *vm, struct object *objects, size_t count)
         }
     }
     /* A copying collector need not visit dead objects, so it does only while somebody listens. */
-    if (!vmtap_objects_wanted(&vm->context))
+    if (!vmtap_free_wanted(&vm->context))
         return;
     for (size_t i = 0; i < count; i++)
         if (!objects[i].moved_to)

@@ -1,6 +1,8 @@
 /* Waits for a tracer in loops with no calls, where a compiler may test a semaphore only once. */
 #include <vmtap.h>
 
+#include <stdio.h>
+
 int main(void)
 {
     static struct vmtap_context context;
