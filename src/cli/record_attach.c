@@ -10,7 +10,6 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
-#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -26,26 +25,19 @@ struct recording {
     const struct vmtap_options *options;
     struct vmt_spool *spool;
     int fd;
-    uint64_t cpu_at_start;
     char host[256];
 };
 
-static uint64_t read_clock(clockid_t clock)
+static uint64_t unix_time(void)
 {
     struct timespec now;
-    clock_gettime(clock, &now);
+    clock_gettime(CLOCK_REALTIME, &now);
     return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 }
 
-/* Root never writes through a link to a file, and gives the file to the user who ran sudo. */
+/* Root never writes through a link, and gives the file to the user who ran sudo. */
 static int create(const char *path)
 {
-    struct stat about;
-    if (strcmp(path, "-") == 0)
-        return dup(STDOUT_FILENO);
-    if (stat(path, &about) == 0 && !S_ISREG(about.st_mode))
-        return open(path, O_WRONLY | O_CLOEXEC);
-    unlink(path);
     int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     const char *user = getenv("SUDO_UID");
     const char *group = getenv("SUDO_GID");
@@ -62,7 +54,7 @@ static struct vmt_record describe_process(struct recording *recording)
     struct vmt_record record = {VMT_PROCESS, .time = target->start};
     gethostname(recording->host, sizeof recording->host - 1);
     record.as.process.pid = (uint64_t)tracer->pid;
-    record.as.process.unix_time = read_clock(CLOCK_REALTIME) - (vmt_tracer_now() - target->start);
+    record.as.process.unix_time = unix_time() - (vmt_tracer_now() - target->start);
     record.as.process.mode = VMT_MODE_KERNEL | (tracer->trace ? VMT_MODE_TRACE : 0) |
                              (recording->spool->flight ? VMT_MODE_FLIGHT : 0);
     record.as.process.interval = tracer->trace ? 0 : tracer->interval;
@@ -76,14 +68,10 @@ static struct vmt_record describe_process(struct recording *recording)
 static struct vmt_record describe_status(struct recording *recording, bool final)
 {
     const struct cli_target *target = &recording->target;
-    struct vmt_session_totals totals = vmt_session_totals(target->session);
     struct vmt_record record = {VMT_STATUS, .time = target->now};
     vmt_spool_losses(recording->spool, &record);
     record.as.status.final = final;
-    record.as.status.ticks = totals.ticks;
-    /* The kernel's timers run only while their threads do. */
-    record.as.status.active = totals.ticks ? totals.on_cpu : target->now - target->start;
-    record.as.status.timer_cpu = read_clock(CLOCK_PROCESS_CPUTIME_ID) - recording->cpu_at_start;
+    record.as.status.active = target->now - target->start;
     return record;
 }
 
@@ -155,16 +143,14 @@ static int finish(struct recording *recording)
 static int record(struct recording *recording)
 {
     const struct cli_target *target = &recording->target;
-    const char *path = recording->options->path ? recording->options->path : "vmtap.rec";
+    const char *path = recording->options->path;
     int pid = (int)target->options.tracer.pid;
     int error = 0;
-    recording->cpu_at_start = read_clock(CLOCK_PROCESS_CPUTIME_ID);
     /* Only now, so that a failure to attach spares an older file, and a script can wait for this.
      */
     recording->fd = create(path);
     if (recording->fd < 0)
         return cli_error("cannot create %s: %s", path, strerror(errno));
-    signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     if (isatty(STDERR_FILENO))
         cli_note("recording process %d; Ctrl-C stops", pid);
@@ -184,16 +170,11 @@ static int record(struct recording *recording)
         cli_note("process %d called exec, which ends the recording", pid);
     if (!totals.reached_site)
         warn_of_no_site(target, ", so there are no stacks");
-    if (totals.lost_in_kernel)
-        cli_note("the ring buffer was full at times; a larger --buffer helps");
     return 0;
 }
 
 int cli_record_attach(pid_t pid, const struct vmtap_options *options)
 {
-    if (options->flags & ~(uint64_t)VMTAP_TRACE)
-        return cli_usage_error("record", "native frames, lines and perf maps need the recorder in "
-                                         "the process, so they do not go with -p");
     uint64_t buffer = options->buffer_bytes ? options->buffer_bytes : DEFAULT_BUFFER;
     struct recording recording = {.options = options};
     recording.spool = vmt_spool_new(options->last_bytes ? options->last_bytes : buffer,

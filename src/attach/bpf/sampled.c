@@ -107,10 +107,7 @@ void vmt_sampled_event(struct vmt_session *session, const struct vmt_received *r
         begin_wait(session, os_thread, stack);
         return;
     }
-    if (os_thread->context && os_thread->owed_cpu) {
-        session->totals.ticks++;
-        session->totals.on_cpu += os_thread->owed_cpu;
+    if (os_thread->context && os_thread->owed_cpu)
         put_sample(session, os_thread, &stack, os_thread->owed_cpu, 0);
-    }
     os_thread->owed_cpu = 0;
 }

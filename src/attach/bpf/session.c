@@ -316,7 +316,6 @@ struct vmt_session_totals vmt_session_totals(const struct vmt_session *session)
     struct vmt_tallies tallies = vmt_tracer_tallies(session->tracer);
     totals.dropped_events += tallies.lost_events + session->labels.refused;
     totals.dropped_samples += tallies.lost_samples;
-    totals.lost_in_kernel = tallies.lost_events || tallies.lost_samples;
     return totals;
 }
 

@@ -18,10 +18,7 @@ struct vmt_session_options {
 };
 
 struct vmt_session_totals {
-    uint64_t ticks;                                       /* of the timers, in an execution */
-    uint64_t on_cpu;                                      /* the time that they stand for */
     uint64_t dropped_events, dropped_samples, cut_stacks; /* also counted in the spool */
-    bool lost_in_kernel;
     bool reached_site; /* the engine has shown a stack */
     bool replaced;     /* the target called exec */
 };
