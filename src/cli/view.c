@@ -136,9 +136,14 @@ static int write_and_show(struct request *request, int count, char *const *files
         char *page = request->output ? joined(request->output, "")
                                      : choose_page(count ? files[request->diff] : "vmtap.rec",
                                                    request->diff ? ".diff.html" : ".html");
+        /* Nobody asked for a file there, so it is as private as a recording. */
+        mode_t mask = umask(077);
+        if (request->output)
+            umask(mask);
         status = page ? cli_export_to(vmt_exporter_named("html"), page, input,
                                       request->diff ? &before : NULL)
                       : CLI_FAILURE;
+        umask(mask);
         if (status == 0 && strcmp(page, "-") != 0)
             status = show(page, request->stay);
         free(page);

@@ -43,8 +43,10 @@ static void share_side(struct payload *payload, size_t index)
     const struct vmt_side *side = &payload->sides[index];
     payload->shared_nodes[index] = vmt_allocate(side->profile->tree.nodes.count, sizeof(uint32_t));
     for (int amount = 0; amount < VMT_AMOUNTS; amount++)
-        for (size_t at = 0; at < side->amounts[amount].count; at++)
-            share_node(payload, index, (uint32_t)vmt_series_at(&side->amounts[amount], at)->key);
+        for (size_t at = 0; at < side->totals[amount].count; at++) {
+            const struct vmt_row *row = vmt_series_at(&side->totals[amount], at);
+            share_node(payload, index, ((const struct vmt_amount_row *)row)->node);
+        }
     for (int kind = 0; kind < VMT_HAPPENINGS; kind++)
         for (size_t at = 0; at < side->happenings[kind].count; at++) {
             const struct vmt_row *row = vmt_series_at(&side->happenings[kind], at);
@@ -114,21 +116,21 @@ static void write_lanes(const struct payload *payload)
 }
 
 /* Returns whether any number of the column is above 0. It writes them only if asked to. */
-static bool scan_column(const struct payload *payload, enum vmt_amount amount, enum column column,
-                        bool write)
+static bool scan_column(const struct payload *payload, const struct vmt_series *const *of_side,
+                        enum column column, bool write)
 {
     for (size_t side = 0; side < payload->count; side++) {
-        const struct vmt_series *series = &payload->sides[side].amounts[amount];
+        const struct vmt_series *series = of_side[side];
         uint64_t end = 0;
         for (size_t at = 0; at < series->count; at++) {
             const struct vmt_row *row = vmt_series_at(series, at);
             const struct vmt_amount_row *amounts = (const struct vmt_amount_row *)row;
             if (at > 0 && vmt_series_at(series, at - 1)->lane != row->lane)
                 end = 0;
-            /* Merged rows overlap, and are laid end to end. That moves none by over a step. */
+            /* Rows that overlap are laid end to end. */
             const uint64_t numbers[COLUMNS] = {
-                [THREAD] = payload->first_thread[side] + (row->key >> 32),
-                [NODE] = payload->shared_nodes[side][(uint32_t)row->key],
+                [THREAD] = payload->first_thread[side] + amounts->thread,
+                [NODE] = payload->shared_nodes[side][amounts->node],
                 [GAP] = row->start > end ? row->start - end : 0,
                 [LENGTH] = row->length,
                 [EXCESS] = amounts->value - row->length,
@@ -145,15 +147,15 @@ static bool scan_column(const struct payload *payload, enum vmt_amount amount, e
     return false;
 }
 
-static void write_amount(const struct payload *payload, enum vmt_amount amount)
+static void write_rows(const struct payload *payload, const struct vmt_series *const *of_side)
 {
     uint64_t step = 0;
     for (size_t side = 0; side < payload->count; side++)
-        if (vmt_series_step(&payload->sides[side].amounts[amount]) > step)
-            step = vmt_series_step(&payload->sides[side].amounts[amount]);
+        if (vmt_series_step(of_side[side]) > step)
+            step = vmt_series_step(of_side[side]);
     vmt_pack_number(payload->pack, step);
     for (size_t side = 0; side < payload->count; side++) {
-        const struct vmt_series *series = &payload->sides[side].amounts[amount];
+        const struct vmt_series *series = of_side[side];
         for (size_t lane = 0, at = 0; lane < payload->sides[side].lanes.count; lane++) {
             size_t first = at;
             while (at < series->count && vmt_series_at(series, at)->lane == lane)
@@ -162,10 +164,10 @@ static void write_amount(const struct payload *payload, enum vmt_amount amount)
         }
     }
     for (int column = 0; column < COLUMNS; column++) {
-        bool used = scan_column(payload, amount, column, false);
+        bool used = scan_column(payload, of_side, column, false);
         vmt_pack_number(payload->pack, used);
         if (used)
-            scan_column(payload, amount, column, true);
+            scan_column(payload, of_side, column, true);
     }
 }
 
@@ -235,8 +237,13 @@ void vmt_write_payload(FILE *out, const struct vmt_side *sides, size_t count, en
     write_tree(&payload);
     write_lanes(&payload);
     vmt_pack_number(payload.pack, VMT_AMOUNTS);
-    for (int amount = 0; amount < VMT_AMOUNTS; amount++)
-        write_amount(&payload, amount);
+    for (int amount = 0; amount < VMT_AMOUNTS; amount++) {
+        const struct vmt_side *last = &sides[count - 1];
+        const struct vmt_series *totals[] = {&sides->totals[amount], &last->totals[amount]};
+        const struct vmt_series *in_time[] = {&sides->amounts[amount], &last->amounts[amount]};
+        write_rows(&payload, totals);
+        write_rows(&payload, in_time);
+    }
     write_happenings(&payload);
     write_counters(&payload);
 

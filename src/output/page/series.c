@@ -11,12 +11,9 @@ static void place(struct vmt_series *series, const struct vmt_row *row)
 {
     if (row->length < vmt_series_step(series)) {
         uint64_t step = row->start >> series->shift;
-        uint64_t hash = (row->key * 0x9e3779b97f4a7c15U + step) * 0xd6e8feb86659fd93U + row->lane;
-        hash = (hash ^ hash >> 32) * 0x9e3779b97f4a7c15U;
-        uint32_t *slot = &series->recent[(hash >> 32) * series->slots >> 32];
+        uint32_t *slot = &series->recent[(step + row->lane * UINT64_C(2654435761)) % series->slots];
         struct vmt_row *like = *slot ? vmt_series_at(series, *slot - 1) : NULL;
-        if (like && like->key == row->key && like->lane == row->lane &&
-            like->start >> series->shift == step) {
+        if (like && like->lane == row->lane && like->start >> series->shift == step) {
             series->merge(like, row);
             return;
         }
@@ -33,7 +30,7 @@ static void make_room(struct vmt_series *series)
     do {
         size_t count = series->count;
         bool widest = series->shift > 0 && series->latest >> series->shift == 0;
-        if (widest) { /* there are that many keys */
+        if (widest) { /* there are that many lanes, or long rows */
             series->budget *= 2;
             return;
         }

@@ -1,9 +1,9 @@
 /*
  * Rows in time, of which there are never many more than a budget.
  *
- * Every row is kept until the budget is reached. From then on, rows of one lane and key that start
- * in the same step of time are merged, and the step doubles whenever the rows outgrow the budget
- * again. A row that is longer than a step stays whole. Rows may come in any order.
+ * Every row is kept until the budget is reached. From then on, rows of one lane that start in the
+ * same step of time are merged, and the step doubles whenever the rows outgrow the budget again.
+ * A row that is longer than a step stays whole. Rows may come in any order.
  */
 #ifndef VMT_OUTPUT_PAGE_SERIES_H
 #define VMT_OUTPUT_PAGE_SERIES_H
@@ -14,7 +14,6 @@
 /* The first member of every kind of row. */
 struct vmt_row {
     uint64_t start, length;
-    uint64_t key;
     uint32_t lane;
 };
 
@@ -26,7 +25,7 @@ struct vmt_series {
     unsigned shift; /* the step is 2^shift ns, or there is none */
     char *rows;
     size_t count, room;
-    uint32_t *recent; /* a cache from the hash of a lane, key and step to a row's number, plus 1 */
+    uint32_t *recent; /* a cache from the hash of a lane and a step to a row's number, plus 1 */
     size_t slots;
     uint64_t latest;
 };

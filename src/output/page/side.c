@@ -13,15 +13,40 @@ enum {
     MAX_MARK_TEXT = 300,
 };
 
+static void add_amounts(struct vmt_amount_row *into, const struct vmt_amount_row *from)
+{
+    vmt_add(&into->value, from->value);
+    vmt_add(&into->wait, from->wait);
+}
+
+/* From 0 to below 1. A hash, so that one recording always gives the same page. */
+static double draw(uint64_t seed)
+{
+    seed = (seed ^ seed >> 31) * 0x9e3779b97f4a7c15U;
+    seed = (seed ^ seed >> 29) * 0xd6e8feb86659fd93U;
+    seed = (seed ^ seed >> 32) * 0x9e3779b97f4a7c15U;
+    return (double)(seed >> 11) * 0x1p-53;
+}
+
 static void merge_amounts(struct vmt_row *into_row, const struct vmt_row *from_row)
 {
     struct vmt_amount_row *into = (struct vmt_amount_row *)into_row;
     const struct vmt_amount_row *from = (const struct vmt_amount_row *)from_row;
+    uint64_t value = into->value;
+    vmt_add(&value, from->value);
+    double lot = draw(from_row->start ^ value << 40 ^ value) * (double)value;
+    const struct vmt_amount_row *kept = lot < (double)from->value ? from : into;
+    if (kept->wait > 0 && kept->wait < kept->value)
+        into->wait = (uint64_t)((double)kept->wait / (double)kept->value * (double)(value / 2)) * 2;
+    else
+        into->wait = kept->wait ? value : 0;
+    into->wait = into->wait < value ? into->wait : value;
+    into->thread = kept->thread;
+    into->node = kept->node;
+    into->value = value;
     if (from_row->start < into_row->start)
         into_row->start = from_row->start;
     vmt_add(&into_row->length, from_row->length);
-    vmt_add(&into->value, from->value);
-    vmt_add(&into->wait, from->wait);
 }
 
 static void merge_happenings(struct vmt_row *into_row, const struct vmt_row *from_row)
@@ -78,10 +103,27 @@ static uint32_t thread_of(struct vmt_side *side, uint32_t track, uint64_t id)
 static struct vmt_amount_row amount_row(struct vmt_side *side, uint32_t track, uint64_t thread_id,
                                         uint32_t node, uint64_t start, uint64_t value)
 {
-    uint64_t thread = thread_of(side, track, thread_id);
+    uint32_t thread = thread_of(side, track, thread_id);
     return (struct vmt_amount_row){
-        {.start = start, .key = thread << 32 | node, .lane = side->threads.at[thread].lane},
-        .value = value};
+        {.start = start, .lane = side->threads.at[thread].lane}, thread, node, .value = value};
+}
+
+static void add_total(struct vmt_side *side, enum vmt_amount amount,
+                      const struct vmt_amount_row *next)
+{
+    struct vmt_series *totals = &side->totals[amount];
+    uint32_t number = vmt_map_number(&side->total_numbers[amount], next->thread, next->node);
+    if (number == totals->count) {
+        struct vmt_amount_row zero = {{.lane = next->row.lane}, next->thread, .node = next->node};
+        vmt_series_add(totals, &zero.row);
+    }
+    add_amounts((struct vmt_amount_row *)vmt_series_at(totals, number), next);
+}
+
+static void add_instant(struct vmt_side *side, enum vmt_amount amount, struct vmt_amount_row next)
+{
+    add_total(side, amount, &next);
+    vmt_series_add(&side->amounts[amount], &next.row);
 }
 
 static void on_span(void *data, const struct vmt_span *span)
@@ -95,42 +137,38 @@ static void on_span(void *data, const struct vmt_span *span)
     uint64_t length = span->end - span->start;
     next.row.length = length < span->weight ? length : span->weight;
     next.wait = span->wait < span->weight ? span->wait : span->weight;
+    add_total(side, VMT_AMOUNT_TIME, &next);
 
     /* Joining a stack to itself loses nothing, if both parts wait alike. */
-    struct vmt_row *row = series->count ? vmt_series_at(series, series->count - 1) : NULL;
-    const struct vmt_amount_row *last = (const struct vmt_amount_row *)row;
-    if (row && row->key == next.row.key && row->start + row->length == span->start &&
+    struct vmt_amount_row *last =
+        series->count ? (struct vmt_amount_row *)vmt_series_at(series, series->count - 1) : NULL;
+    if (last && series->shift == 0 && last->thread == next.thread && last->node == next.node &&
+        last->row.start + last->row.length == span->start &&
         ((last->wait == 0 && next.wait == 0) ||
-         (last->wait == last->value && next.wait == next.value)))
-        merge_amounts(row, &next.row);
-    else
+         (last->wait == last->value && next.wait == next.value))) {
+        last->row.length += next.row.length;
+        add_amounts(last, &next);
+    } else {
         vmt_series_add(series, &next.row);
+    }
 }
 
 static void on_call(void *data, const struct vmt_call *call)
 {
-    struct vmt_side *side = data;
-    struct vmt_amount_row next =
-        amount_row(side, call->track, call->thread, call->node, call->time, 1);
-    vmt_series_add(&side->amounts[VMT_AMOUNT_CALLS], &next.row);
+    add_instant(data, VMT_AMOUNT_CALLS,
+                amount_row(data, call->track, call->thread, call->node, call->time, 1));
 }
 
-static void add_bytes(struct vmt_side *side, enum vmt_amount amount,
-                      const struct vmt_allocation *made)
+static void on_allocation(void *data, const struct vmt_allocation *made)
 {
-    struct vmt_amount_row next =
-        amount_row(side, made->track, made->thread, made->node, made->time, made->bytes);
-    vmt_series_add(&side->amounts[amount], &next.row);
+    add_instant(data, VMT_AMOUNT_BYTES,
+                amount_row(data, made->track, made->thread, made->node, made->time, made->bytes));
 }
 
-static void on_allocation(void *data, const struct vmt_allocation *allocation)
+static void on_live(void *data, const struct vmt_allocation *made)
 {
-    add_bytes(data, VMT_AMOUNT_BYTES, allocation);
-}
-
-static void on_live(void *data, const struct vmt_allocation *allocation)
-{
-    add_bytes(data, VMT_AMOUNT_LIVE, allocation);
+    add_instant(data, VMT_AMOUNT_LIVE,
+                amount_row(data, made->track, made->thread, made->node, made->time, made->bytes));
 }
 
 static void add_happening(struct vmt_side *side, enum vmt_happened kind, uint32_t track,
@@ -195,10 +233,21 @@ static void on_counter(void *data, const struct vmt_counter *counter)
 
 static void init_amounts(struct vmt_side *side)
 {
-    for (int amount = 0; amount < VMT_AMOUNTS; amount++)
-        side->amounts[amount] = (struct vmt_series){
-            sizeof(struct vmt_amount_row), amount == VMT_AMOUNT_TIME ? MAX_SPANS : MAX_INSTANTS,
-            .merge = merge_amounts};
+    for (int amount = 0; amount < VMT_AMOUNTS; amount++) {
+        size_t budget = amount == VMT_AMOUNT_TIME ? MAX_SPANS : MAX_INSTANTS;
+        side->amounts[amount] =
+            (struct vmt_series){sizeof(struct vmt_amount_row), budget, .merge = merge_amounts};
+        side->totals[amount] =
+            (struct vmt_series){sizeof(struct vmt_amount_row), .budget = SIZE_MAX};
+    }
+}
+
+static void clear_amounts(struct vmt_side *side)
+{
+    for (int amount = 0; amount < VMT_AMOUNTS; amount++) {
+        vmt_series_clear(&side->amounts[amount]);
+        vmt_series_clear(&side->totals[amount]);
+    }
 }
 
 /* Folded stacks have no times, so the tree says all there is, as one lane. */
@@ -207,8 +256,7 @@ static void take_tree(struct vmt_side *side)
     static const enum vmt_value values[VMT_AMOUNTS] = {VMT_TIME, VMT_CALLS, VMT_BYTES,
                                                        VMT_LIVE_BYTES};
     const struct vmt_tree *tree = &side->profile->tree;
-    for (int amount = 0; amount < VMT_AMOUNTS; amount++)
-        vmt_series_clear(&side->amounts[amount]);
+    clear_amounts(side);
     init_amounts(side);
     VMT_EXTEND(side->lanes, 1);
     side->lanes.at[0] = (struct vmt_track){.context = VMT_NO_CONTEXT};
@@ -218,13 +266,12 @@ static void take_tree(struct vmt_side *side)
     for (uint32_t node = 1; node < tree->nodes.count; node++)
         for (int amount = 0; amount < VMT_AMOUNTS; amount++) {
             const uint64_t *self = tree->nodes.at[node].self.of;
-            struct vmt_amount_row next = {{.key = node},
-                                          self[values[amount]],
-                                          amount == VMT_AMOUNT_TIME ? self[VMT_WAIT] : 0};
+            struct vmt_amount_row next = {.node = node, .value = self[values[amount]]};
+            next.wait = amount == VMT_AMOUNT_TIME ? self[VMT_WAIT] : 0;
             if (next.value < next.wait)
                 next.value = next.wait;
             if (next.value > 0)
-                vmt_series_add(&side->amounts[amount], &next.row);
+                vmt_series_add(&side->totals[amount], &next.row);
         }
 }
 
@@ -258,16 +305,19 @@ bool vmt_side_read(struct vmt_side *side, struct vmt_source *source)
         side->timed &= !side->profile->processes.at[at].folded;
     if (!side->timed)
         take_tree(side);
-    for (int amount = 0; amount < VMT_AMOUNTS; amount++)
+    for (int amount = 0; amount < VMT_AMOUNTS; amount++) {
         vmt_series_sort(&side->amounts[amount]);
+        vmt_series_sort(&side->totals[amount]);
+    }
     vmt_series_sort(&side->readings);
     return true;
 }
 
 void vmt_side_clear(struct vmt_side *side)
 {
+    clear_amounts(side);
     for (int amount = 0; amount < VMT_AMOUNTS; amount++)
-        vmt_series_clear(&side->amounts[amount]);
+        free(side->total_numbers[amount].slots);
     for (int kind = 0; kind < VMT_HAPPENINGS; kind++) {
         struct vmt_series *series = &side->happenings[kind];
         for (size_t at = 0; at < series->count; at++)

@@ -23,9 +23,13 @@ enum vmt_happened {
     VMT_HAPPENINGS,
 };
 
-/* Its key is a thread's number in the high half and a node in the low. Only time has a length. */
+/*
+ * Only time has a length. Merged rows add up, and keep the stack of one of them, drawn in
+ * proportion to its value: so a sum over a range is unbiased, and each stack really was there.
+ */
 struct vmt_amount_row {
     struct vmt_row row;
+    uint32_t thread, node;
     uint64_t value, wait;
 };
 
@@ -61,6 +65,9 @@ struct vmt_side {
     VMT_ARRAY(struct vmt_side_thread) threads;
     VMT_ARRAY(struct vmt_side_counter) counters;
     struct vmt_series amounts[VMT_AMOUNTS], happenings[VMT_HAPPENINGS], readings;
+    /* Exact: a row without a time for each thread and node. They are never merged. */
+    struct vmt_series totals[VMT_AMOUNTS];
+    struct vmt_map total_numbers[VMT_AMOUNTS];
     struct vmt_map lane_numbers, thread_numbers, counter_numbers;
 };
 

@@ -32,6 +32,7 @@ export class Boxes {
         this.store = store;
         this.panel = panel;
         this.canvas = make("canvas", "");
+        this.width = this.height = this.scrolled = 0;
         this.sheet = make("div", "sheet", this.canvas);
         /** Each row runs from left to right. @type {Box[][]} */
         this.rows = [];
@@ -40,7 +41,10 @@ export class Boxes {
         /** @type {Box | undefined} */
         this.hovered = undefined;
         panel.append(this.sheet);
-        panel.addEventListener("scroll", () => this.paint());
+        panel.addEventListener("scroll", () => {
+            this.scrolled = panel.scrollTop;
+            this.paint();
+        });
         panel.addEventListener("keydown", (event) => this.press(event));
         panel.addEventListener("blur", hideTip);
         this.canvas.addEventListener("pointermove", (event) => this.hover(event));
@@ -48,8 +52,11 @@ export class Boxes {
         panel.addEventListener("dblclick", (event) => this.under(event)?.zoom());
     }
 
-    get width() {
-        return this.panel.clientWidth;
+    /** Reading an element's size makes the browser lay the page out, so it is done only here. */
+    measure() {
+        this.width = this.panel.clientWidth;
+        this.height = this.panel.clientHeight;
+        this.scrolled = this.panel.scrollTop;
     }
 
     /** @param {Box[]} boxes In any order. */
@@ -142,12 +149,11 @@ export class Boxes {
 
     paint() {
         const { palette, matches } = this.store;
-        const { scrollTop, clientHeight } = this.panel;
-        const pen = freshCanvas(this.canvas, this.width, clientHeight);
+        const pen = freshCanvas(this.canvas, this.width, this.height);
         pen.font = `12px ${palette.font}`;
-        pen.translate(0, -Math.round(scrollTop));
-        const first = Math.max(0, Math.floor(scrollTop / rowHeight));
-        for (const row of this.rows.slice(first, first + Math.ceil(clientHeight / rowHeight) + 1))
+        pen.translate(0, -Math.round(this.scrolled));
+        const first = Math.max(0, Math.floor(this.scrolled / rowHeight));
+        for (const row of this.rows.slice(first, first + Math.ceil(this.height / rowHeight) + 1))
             for (const box of row) this.paintBox(pen, box, !matches || matches[box.label] === 1);
         pen.globalAlpha = 1;
         for (const box of new Set([this.hovered, this.at(this.cursor)])) {

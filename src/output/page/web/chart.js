@@ -8,27 +8,25 @@ import { rowsWithin, showsContext } from "./totals.js";
 /** @import { Box } from "./boxes.js" */
 /** @import { Store } from "./store.js" */
 
-/** Calls `emit` for each stretch of one stack. Of the rows that share a pixel, the longest stands
- * for all, so every stack drawn is one that the program had there.
+/** Calls `emit` for each stretch of one stack. Of the rows that share a pixel, the one at the middle
+ * of their time stands for all, so every stack drawn is one that the program had there.
  * @param {Store} store @param {number} context @param {number} pixel
  * @param {(node: number, from: number, to: number, merged: boolean) => void} emit */
 function eachStretch(store, context, pixel, emit) {
-    const { node, start, length: time, thread } = store.profile.spans;
+    const { node, start, length, thread } = store.profile.spans;
     const { threads } = store.state;
     const [first, end] = rowsWithin(store.profile.spans, context, store.span);
-    let [best, from, to, count] = [-1, 0, 0, 0];
     for (let row = first; row < end; row++) {
-        if (time[row] === 0 || (threads && !threads[thread[row]])) continue;
-        if (best >= 0 && (time[row] >= pixel || start[row] - from >= pixel)) {
-            emit(node[best], from, to, count > 1);
-            best = -1;
+        if (length[row] === 0 || (threads && !threads[thread[row]])) continue;
+        const from = start[row];
+        let [middle, last] = [row, row];
+        for (; row + 1 < end && start[row + 1] + length[row + 1] - from <= pixel; row++) {
+            if (threads && !threads[thread[row + 1]]) continue;
+            last = row + 1;
+            if (start[last] - from <= pixel / 2) middle = last;
         }
-        if (best < 0) [best, from, count] = [row, start[row], 0];
-        else if (time[row] > time[best]) best = row;
-        to = start[row] + time[row];
-        count++;
+        emit(node[middle], from, start[last] + length[last], start[last] > from);
     }
-    if (best >= 0) emit(node[best], from, to, count > 1);
 }
 
 /** Adds one context's boxes from row `top` on, and returns the row after them.
@@ -119,6 +117,7 @@ export function addChart(store) {
     }, { passive: false });
     store.views.push((changed) => {
         if (store.state.view !== "chart") return;
+        if (changed("view", "size")) boxes.measure();
         if (changed("range", "window", "context", "threads", "view", "side", "theme", "size")) {
             paintRuler(freshCanvas(ruler, boxes.width, 22), store.palette, store.span, boxes.width, 22);
             boxes.show(layOutChart(store, boxes.width));

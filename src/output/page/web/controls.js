@@ -2,7 +2,7 @@
 import { byId, facts, hideTip, make, onKey, part } from "./dom.js";
 import { amount, percent } from "./format.js";
 import { filterKeys } from "./store.js";
-import { showsContext } from "./totals.js";
+import { isEstimate, showsContext } from "./totals.js";
 
 /** @import { Thread } from "./data.js" */
 /** @import { Store } from "./store.js" */
@@ -30,20 +30,12 @@ function summaryPairs(summary) {
 
 /** @param {Store} store */
 function addHeader(store) {
-    const { profile: { sides, metrics, timed }, diff } = store;
+    const { profile: { sides }, diff } = store;
     const title = sides.map((side) => side.name).join("  →  ");
     document.title = `${title} · vmtap`;
     part("title").append(title, make("span", "place", diff ? "" : sides[0].command));
     const about = sides.flatMap((side, index) => [
         make("h3", "", diff ? ["Before", "After"][index] : "Recording"), facts(summaryPairs(side.summary))]);
-    if (timed && metrics.some((metric) => metric.rows.resolution > 0))
-        about.push(make("p", "", "To keep the page small, equal stacks were merged within steps of time. "
-            + "Totals are exact, but order and time within one step are not. "
-            + "For a closer look, export a part with --from and --to."));
-    store.views.push(() => {
-        const { resolution } = store.state.metric.rows;
-        part("resolution").textContent = resolution > 0 ? `${amount(resolution, "ns")} steps` : "";
-    });
     part("about-text").append(...about);
     part("warnings").textContent = sides.flatMap(({ name, summary }) => {
         const losses = /^losses +(?!none| )(.*)$/m.exec(summary);
@@ -51,7 +43,6 @@ function addHeader(store) {
     }).join("\n");
     for (const name of ["about", "help"])
         part(`show-${name}`).addEventListener("click", () => byId(name, HTMLDialogElement).showModal());
-    part("resolution").addEventListener("click", () => part("show-about").click());
 }
 
 /** The OS threads, then the engine's threads, of the contexts that are shown.
@@ -110,6 +101,15 @@ function addSearch(store) {
     });
 }
 
+/** Says so while the page shows less than was recorded. @param {Store} store */
+function thinningNote({ profile, state }) {
+    const estimate = isEstimate(state);
+    const step = estimate ? state.metric.rows.resolution : profile.spans.resolution;
+    if (!estimate && (state.view !== "chart" || step === 0)) return "";
+    return `${estimate ? "Estimated: this" : "This"} page keeps one stack for each ${amount(step, "ns")}. `
+        + "For an exact part, use vmtap view --from and --to.";
+}
+
 /** Undoes one thing: the zoom, the selected function, the search or the range. @param {Store} store */
 function stepBack(store) {
     const { view, focus, selected, search } = store.state;
@@ -148,6 +148,7 @@ export function addControls(store) {
         const { view, inverted, focus } = store.state;
         for (const id of ["graph", "chart", "table"]) part(id).hidden = id !== view;
         part("chart-ruler").hidden = view !== "chart";
+        part("thinned").textContent = thinningNote(store);
         part("invert").hidden = view !== "graph";
         part("invert").ariaPressed = String(inverted);
         part("unzoom").hidden = view !== "graph" || focus.length === 0;

@@ -15,11 +15,13 @@ import { splitLabel } from "./format.js";
  * @typedef {{ name: string, side: number }} Context
  * @typedef {{ context: number, osThread: number, name: string }} Thread
  * @typedef {ReturnType<typeof parseRows>} Rows
+ * @typedef {{ totals: Rows, rows: Rows }} Amount
  *
  * @typedef {object} Metric
  * @property {string} name
  * @property {Unit} unit
- * @property {Rows} rows
+ * @property {Rows} totals Exact, and without times.
+ * @property {Rows} rows In time. If they have a `resolution`, each is a sample of that step.
  * @property {number[]} grains For each side.
  *
  * @typedef {object} Happening A pause, task, compile, mark or loss: the longest of `count` merged ones.
@@ -128,23 +130,32 @@ function parseRows(from, contexts) {
 }
 
 /** The values that the profile holds.
- * @param {Rows[]} amounts @param {Side[]} sides @param {boolean} unitless */
+ * @param {Amount[]} amounts @param {Side[]} sides @param {boolean} unitless @returns {Metric[]} */
 function findMetrics([time, calls, bytes, live], sides, unitless) {
     const times = sides.map((side) => side.timeGrain);
     const sizes = sides.map((side) => side.byteGrain);
+    /** @param {string} name @param {(rows: Rows) => Float64Array} value @returns {Metric} */
+    const ofTime = (name, value) => ({
+        name, unit: unitless ? "count" : "ns", grains: times,
+        totals: { ...time.totals, value: value(time.totals) },
+        rows: { ...time.rows, value: value(time.rows) },
+    });
+    /** @param {Rows} rows */
+    function onCpu({ value, wait }) {
+        const rest = value.slice();
+        for (let row = 0; row < rest.length; row++) rest[row] -= wait[row];
+        return rest;
+    }
+    const waits = time.totals.wait.some((wait) => wait > 0);
     /** @type {Metric[]} */
     const all = [
-        { name: unitless ? "Count" : "Time", unit: unitless ? "count" : "ns", rows: time, grains: times },
-        { name: "Calls", unit: "count", rows: calls, grains: [0, 0] },
-        { name: "Bytes", unit: "bytes", rows: bytes, grains: sizes },
-        { name: "Live bytes", unit: "bytes", rows: live, grains: sizes },
+        ofTime(unitless ? "Count" : "Time", (rows) => rows.value),
+        ...(waits ? [ofTime("CPU", onCpu), ofTime("Waiting", (rows) => rows.wait)] : []),
+        { name: "Calls", unit: "count", grains: [0, 0], ...calls },
+        { name: "Bytes", unit: "bytes", grains: sizes, ...bytes },
+        { name: "Live bytes", unit: "bytes", grains: sizes, ...live },
     ];
-    if (time.wait.some((wait) => wait > 0)) {
-        const value = time.value.map((all, row) => all - time.wait[row]);
-        all.splice(1, 0, { ...all[0], name: "CPU", rows: { ...time, value } },
-            { ...all[0], name: "Waiting", rows: { ...time, value: time.wait } });
-    }
-    const found = all.filter((metric) => metric.rows.value.length > 0);
+    const found = all.filter((metric) => metric.totals.value.length > 0);
     return found.length > 0 ? found : [all[0]];
 }
 
@@ -172,7 +183,8 @@ function parsePayload(from) {
     /** @type {Thread[]} */
     const threads = from.list(() => (
         { context: from.number(), osThread: from.number(), name: from.text() }));
-    const amounts = from.list(() => parseRows(from, contexts.length));
+    const amounts = from.list(() => (
+        { totals: parseRows(from, contexts.length), rows: parseRows(from, contexts.length) }));
     /** @type {Happening[]} */
     const happenings = from.list(() => ({
         kind: from.number(), context: from.number(), start: from.number(), duration: from.number(),
@@ -191,7 +203,7 @@ function parsePayload(from) {
     return {
         sides, timed, whole, labels, tree, contexts, threads, happenings, counters, metrics,
         firstMetric: metrics.find(({ name }) => name === firstMetric) ?? metrics[0],
-        spans: amounts[0],
+        spans: amounts[0].rows,
         /** The contexts that have stacks. The others hold a process's counters. */
         running: new Set(threads.map((thread) => thread.context)),
     };

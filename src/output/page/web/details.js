@@ -33,8 +33,8 @@ function aboutFunction(store, label) {
     const back = make("button", "link", "← Summary");
     back.addEventListener("click", () => store.set({ selected: -1 }));
     const figures = store.diff
-        ? [make("h3", "", "Self"), facts(changeFacts(metric, sides.map((side) => side.self[label]))),
-            make("h3", "", "Total"), facts(changeFacts(metric, sides.map((side) => side.total[label])))]
+        ? [make("h3", "", "Self"), facts(changeFacts(store, sides.map((side) => side.self[label]))),
+            make("h3", "", "Total"), facts(changeFacts(store, sides.map((side) => side.total[label])))]
         : [facts([["Self", share(totals.self[label])], ["Total", share(totals.total[label])]])];
     return [
         back, ...heading(store, label), ...figures,
@@ -67,12 +67,12 @@ function aboutHappenings(store, kind, title) {
 function aboutRange(store) {
     const { totals, sides, state: { metric } } = store;
     const summary = facts(store.diff
-        ? changeFacts(metric, sides.map((side) => side.sum))
+        ? changeFacts(store, sides.map((side) => side.sum))
         : [[metric.name, amount(totals.sum, metric.unit)]]);
     if (store.diff) {
         const changes = sides[1].self.map((after, label) => {
             const before = sides[0].self[label];
-            return withinNoise(metric, before, after) ? 0 : after - before;
+            return withinNoise(sides, before, after) ? 0 : after - before;
         });
         return [summary, ...ranking(store, "Largest changes, self", changes.entries(),
             (value) => signed(value, metric.unit), 14)];

@@ -8,12 +8,11 @@ import { withinNoise } from "./totals.js";
 
 /** @import { Box } from "./boxes.js" */
 /** @import { Branch } from "./branch.js" */
-/** @import { Metric } from "./data.js" */
 /** @import { Store } from "./store.js" */
 
-/** @param {Metric} metric @param {number[]} values @returns {[string, string][]} */
-export function changeFacts(metric, [before, after]) {
-    const note = withinNoise(metric, before, after) ? "within noise" : growth(before, after);
+/** @param {Store} store @param {number[]} values @returns {[string, string][]} */
+export function changeFacts({ sides, state: { metric } }, [before, after]) {
+    const note = withinNoise(sides, before, after) ? "within noise" : growth(before, after);
     return [
         ["Before", amount(before, metric.unit)],
         ["After", amount(after, metric.unit)],
@@ -27,7 +26,7 @@ function describeBranch(store, branch) {
     const share = (/** @type {number} */ value) =>
         `${amount(value, metric.unit)} (${percent(value, store.totals.sum)})`;
     const head = branch.parent ? heading(store, branch.label) : [make("div", "name", "All")];
-    if (store.diff) return [...head, facts(changeFacts(metric, branch.values))];
+    if (store.diff) return [...head, facts(changeFacts(store, branch.values))];
     const value = branch.values[side];
     if (inverted || !branch.parent) return [...head, facts([[metric.name, share(value)]])];
     const below = branch.children().reduce((sum, child) => sum + child.values[side], 0);
@@ -45,7 +44,7 @@ function layOutGraph(store, boxes) {
         const [before, after] = branch.values;
         let color;
         if (store.diff)
-            color = withinNoise(metric, before, after) ? palette.muted : palette.change(before, after);
+            color = withinNoise(sides, before, after) ? palette.muted : palette.change(before, after);
         placed.push({
             left, right, row, faded, color,
             label: branch.label,
@@ -92,6 +91,7 @@ export function addGraph(store) {
         onKey(event, { Backspace: () => store.set({ focus: store.state.focus.slice(0, -1) }) }));
     store.views.push((changed) => {
         if (store.state.view !== "graph") return;
+        if (changed("view", "size")) boxes.measure();
         if (changed(...filterKeys, "view", "inverted", "focus", "side", "theme", "size"))
             boxes.show(layOutGraph(store, boxes));
         else if (changed("search", "selected")) boxes.paint();

@@ -45,16 +45,16 @@ export function paintRuler(pen, palette, { from, to }, width, height) {
 function activityLane({ profile, state, palette }, width, name, contexts) {
     const { spans: rows, tree, labels } = profile;
     const { from, to } = state.window;
-    // A pixel that is finer than the data would show an order that is not known.
-    const columns = clamp(Math.floor((to - from) / (rows.resolution || 1)), 1, width);
+    const columns = Math.min(width, Math.ceil(to - from));
     const step = (to - from) / columns;
     const busy = kindNames.map(() => new Float64Array(columns));
     const waiting = busy[busy.length - 1];
+    const kinds = Uint8Array.from(tree.label, (label) => labels[label].kind);
     for (const context of contexts) {
         const [first, end] = rowsWithin(rows, context, state.window);
         for (let row = first; row < end; row++) {
             if (rows.length[row] === 0 || (state.threads && !state.threads[rows.thread[row]])) continue;
-            const running = busy[labels[tree.label[rows.node[row]]].kind] ?? busy[0];
+            const running = busy[kinds[rows.node[row]]];
             const waits = rows.wait[row] / rows.value[row];
             const left = Math.max(0, (rows.start[row] - from) / step);
             const right = Math.min(columns, (rows.start[row] + rows.length[row] - from) / step);

@@ -4,7 +4,21 @@ import { Kind } from "./data.js";
 /** @import { Label } from "./data.js" */
 
 // Orange and violet are kept for the collector and the compiler.
-const fileHues = [245, 165, 205, 135, 265, 185, 105, 225, 150, 5];
+const fileHues = [245, 165, 205, 135, 265, 185, 285, 225, 150, 355];
+
+/** @type {Map<string, string>} */
+const knownColors = new Map();
+const mixer = new OffscreenCanvas(1, 1).getContext("2d", { willReadFrequently: true });
+
+/** A canvas fills many small boxes faster with plain RGB. @param {string} color */
+function asRgb(color) {
+    if (mixer && !knownColors.has(color)) {
+        mixer.fillStyle = color;
+        mixer.fillRect(0, 0, 1, 1);
+        knownColors.set(color, `rgb(${mixer.getImageData(0, 0, 1, 1).data.slice(0, 3).join()})`);
+    }
+    return knownColors.get(color) ?? color;
+}
 
 export class Palette {
     /** @param {Label[]} labels */
@@ -31,8 +45,9 @@ export class Palette {
 
     /** @param {number} strength From 0 to 1. @param {number} hue */
     shade(strength, hue) {
-        const light = this.dark ? 0.36 + 0.15 * strength : 0.93 - 0.19 * strength;
-        return `oklch(${light} ${0.02 + 0.13 * strength} ${hue})`;
+        strength = Math.round(strength * 25) / 25;
+        const light = this.dark ? 0.38 + 0.17 * strength : 0.93 - 0.19 * strength;
+        return asRgb(`oklch(${light} ${0.02 + (this.dark ? 0.115 : 0.13) * strength} ${hue})`);
     }
 
     /** The functions of one file share a hue. @param {number} index */

@@ -44,7 +44,7 @@ function tableColumns({ sides, state: { metric }, diff }) {
         value: (label) => after[label] - before[label],
         cell(label) {
             const by = after[label] - before[label];
-            const noise = withinNoise(metric, before[label], after[label]);
+            const noise = withinNoise(sides, before[label], after[label]);
             return make("td", `number ${noise || by === 0 ? "same" : by > 0 ? "more" : "less"}`,
                 signed(by, metric.unit),
                 make("span", "share", noise ? "noise" : growth(before[label], after[label])));

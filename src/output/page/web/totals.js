@@ -35,6 +35,11 @@ export function showsContext(filter, context) {
     return filter.context < 0 || filter.context === context;
 }
 
+/** Whether the sums come from a sample of the recorded stacks. @param {Filter} filter */
+export function isEstimate({ metric, range }) {
+    return range !== null && metric.rows.resolution > 0;
+}
+
 export class Totals {
     /** @param {Profile} profile @param {number} side */
     constructor(profile, side) {
@@ -44,6 +49,9 @@ export class Totals {
         this.nodeTotal = new Float64Array(profile.tree.count);
         this.self = new Float64Array(profile.labels.length);
         this.total = new Float64Array(profile.labels.length);
+        this.rowCount = 0;
+        /** What one sample weighs, or 0 if the sums are exact. */
+        this.grain = 0;
     }
 
     get sum() {
@@ -55,6 +63,7 @@ export class Totals {
         const { nodeSelf, nodeTotal, self, total } = this;
         const { count, parent, label, outermost } = this.profile.tree;
         nodeSelf.fill(0);
+        this.rowCount = 0;
         this.profile.contexts.forEach((context, index) => {
             if (context.side === this.side && showsContext(filter, index)) this.add(index, filter);
         });
@@ -66,13 +75,17 @@ export class Totals {
             self[label[node]] += nodeSelf[node];
             if (outermost[node]) total[label[node]] += nodeTotal[node];
         }
+        this.grain = filter.metric.grains[this.side];
+        if (isEstimate(filter) && this.rowCount > 0) this.grain += this.sum / this.rowCount;
     }
 
     /** @param {number} context @param {Filter} filter */
     add(context, { metric, threads, range }) {
-        const { node, start, length, thread, value } = metric.rows;
+        const rows = range ? metric.rows : metric.totals;
+        const { node, start, length, thread, value } = rows;
         const { nodeSelf } = this;
-        const [first, end] = rowsWithin(metric.rows, context, range);
+        const [first, end] = rowsWithin(rows, context, range);
+        this.rowCount += end - first;
         for (let row = first; row < end; row++) {
             if (threads && !threads[thread[row]]) continue;
             let share = 1;
@@ -121,8 +134,8 @@ export class Totals {
 }
 
 /** Whether sampling alone could explain a change. Counts of samples vary as Poisson's do.
- * @param {Metric} metric @param {number} before @param {number} after */
-export function withinNoise({ grains }, before, after) {
-    const variance = before * grains[0] + after * grains[1];
+ * @param {Totals[]} sides @param {number} before @param {number} after */
+export function withinNoise(sides, before, after) {
+    const variance = before * sides[0].grain + after * sides[1].grain;
     return before !== after && Math.abs(after - before) <= 3 * Math.sqrt(variance);
 }
