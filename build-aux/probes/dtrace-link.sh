@@ -22,6 +22,17 @@ for argument; do
             argument=$work/copy$count.o
         fi
         ;;
+    *.a)
+        # The copies come before the archive, so the linker leaves their originals in it.
+        has_probes "$argument" && members=$("${AR:-ar}" t "$argument") || members=
+        for member in $members; do
+            "${AR:-ar}" p "$argument" "$member" >"$work/member"
+            has_probes "$work/member" || continue
+            count=$((count + 1))
+            mv "$work/member" "$work/copy$count.o"
+            set -- "$@" "$work/copy$count.o"
+        done
+        ;;
     esac
     set -- "$@" "$argument"
 done

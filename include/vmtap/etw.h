@@ -53,6 +53,7 @@ struct vmtap_etw_provider_ {
     uint64_t handle;
 };
 
+VMTAP_DECLARED_PER_BINARY_ struct vmtap_etw_provider_ vmtap_etw_;
 VMTAP_PER_BINARY_ struct vmtap_etw_provider_ vmtap_etw_ = {0, 0, 0};
 
 typedef void vmtap_etw_callback_(const void *session, uint32_t control, uint8_t level, uint64_t any,

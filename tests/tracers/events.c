@@ -2,6 +2,7 @@
 #include <vmtap.h>
 
 #include <pthread.h>
+#include <stdio.h>
 #include <time.h>
 
 enum { MAIN = 1, FIRST, SECOND, THIRD };
