@@ -170,6 +170,11 @@ pageTest("the chart keeps the order of time, where the graph merges", story, asy
     assert.match(await tipAt(page, "#chart", 0.5, row(1)), /^run Start 200 ms Duration 700 ms$/);
     assert.match(await tipAt(page, "#chart", 0.95, row(1)), /^parse Start 900 ms Duration 100 ms$/);
     assert.equal(await tipAt(page, "#chart", 0.7, row(2)), "");
+    assert.equal((await boxOf(page, "#chart canvas")).height, (await boxOf(page, "#chart")).height);
+    await page.keyboard.down("Control");
+    await page.mouse.wheel(0, -100);
+    await page.waitForFunction(() => document.getElementById("range")?.textContent);
+    assert.match(await text(page, "#range"), /\(670 ms\)$/);
 });
 
 pageTest("the graph zooms, inverts and searches", story, async (page) => {
@@ -264,9 +269,9 @@ pageTest("it switches between contexts and threads", () => [
 pageTest("a diff shows what grew, shrank, or is within noise", () => {
     const side = (/** @type {string} */ file, /** @type {Record<string, number>} */ samples) =>
         compose(file, `process tick\ncontext 1 lua\n${Object.entries(samples).map(([name, count]) =>
-            `stack main ${name}\n${"sample 1ms\n".repeat(count)}`).join("")}`);
-    return ["--diff", side("before.rec", { grew: 100, shrank: 400, steady: 295, gone: 50 }),
-        side("after.rec", { grew: 500, shrank: 200, steady: 300 })];
+            `stack main "${name}"\n${"sample 1ms\n".repeat(count)}`).join("")}`);
+    return ["--diff", side("before.rec", { grew: 100, shrank: 400, steady: 295, gone: 50, "f (a:1)": 1 }),
+        side("after.rec", { grew: 500, shrank: 200, steady: 300, "f (a:9)": 1 })];
 }, async (page) => {
     const [grew, steady, shrank] = await Promise.all(
         [0.45, 0.75, 0.98].map((across) => colorAt(page, "#graph", across, row(2))));
@@ -277,6 +282,7 @@ pageTest("a diff shows what grew, shrank, or is within noise", () => {
     assert.match(await tipAt(page, "#graph", 0.98, row(2)), /^gone /);
     const rows = await table(page);
     assert.deepEqual(rows.grew, [400 * ms, 100 * ms, 500 * ms, 400 * ms]);
+    assert.deepEqual([rows["f (a:1)"], rows["f (a:9)"]], [undefined, [0, ms, ms, 0]]);
     assert.deepEqual(rows.gone, [-50 * ms, 50 * ms, 0, -50 * ms]);
 });
 

@@ -1,8 +1,10 @@
 #include "output/page/about.h"
 
 #include "output/summary.h"
+#include "profile/change.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 
 struct draft {
@@ -31,6 +33,13 @@ static void write_label(FILE *out, const struct vmt_profile *profile, uint32_t l
     vmt_write_text(out, VMT_AS_TERMINAL, vmt_tree_text(&profile->tree, label));
 }
 
+static void pack_grain(struct vmt_pack *pack, const struct vmt_profile *profile,
+                       enum vmt_value value)
+{
+    struct vmt_grain grain = vmt_grain_of(profile, value);
+    vmt_pack_number(pack, (uint64_t)fmin(sqrt(grain.per_sample) + grain.per_unit, 0x1p62));
+}
+
 void vmt_pack_about(struct vmt_pack *pack, const struct vmt_profile *profile)
 {
     const struct vmt_process *processes = profile->processes.at;
@@ -47,16 +56,8 @@ void vmt_pack_about(struct vmt_pack *pack, const struct vmt_profile *profile)
     vmt_write_summary(draft.out, profile);
     pack_draft(pack, &draft);
 
-    uint64_t time_grain = 0, byte_grain = 0;
-    for (size_t at = 0; at < profile->processes.count; at++) {
-        const struct vmt_process *process = &processes[at];
-        if (process->samples && process->sampled_time / process->samples > time_grain)
-            time_grain = process->sampled_time / process->samples;
-        if (process->alloc_bytes > 1 && process->alloc_bytes > byte_grain)
-            byte_grain = process->alloc_bytes;
-    }
-    vmt_pack_number(pack, time_grain);
-    vmt_pack_number(pack, byte_grain);
+    pack_grain(pack, profile, VMT_TIME);
+    pack_grain(pack, profile, VMT_BYTES);
 }
 
 void vmt_pack_lane_name(struct vmt_pack *pack, const struct vmt_profile *profile,

@@ -2,6 +2,7 @@
 
 #include "output/page/about.h"
 #include "output/page/pack.h"
+#include "profile/change.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -13,6 +14,7 @@ struct payload {
     size_t count;
     struct vmt_tree tree;
     uint32_t *shared_nodes[VMT_MAX_SIDES]; /* by a side's own node; 0 until it is needed */
+    uint32_t *renamed; /* in a diff: for a label of before, its label in after, or 0 */
     uint32_t first_lane[VMT_MAX_SIDES], first_thread[VMT_MAX_SIDES];
     uint32_t lanes, threads;
 };
@@ -29,13 +31,28 @@ static uint32_t share_node(struct payload *payload, size_t side, uint32_t node)
     uint32_t *shared = &payload->shared_nodes[side][node];
     if (node != 0 && *shared == 0) {
         const struct vmt_tree *own = &payload->sides[side].profile->tree;
-        struct vmt_text label = own->labels.at[own->nodes.at[node].label];
+        uint32_t number = own->nodes.at[node].label;
+        uint32_t renamed = side == 0 && payload->renamed ? payload->renamed[number] : 0;
+        struct vmt_text label =
+            renamed ? payload->sides[1].profile->tree.labels.at[renamed] : own->labels.at[number];
         uint32_t parent = share_node(payload, side, own->nodes.at[node].parent);
         *shared =
             vmt_tree_child(&payload->tree, parent,
                            vmt_tree_label(&payload->tree, label.kind, label.text, label.length));
     }
     return *shared;
+}
+
+/* A function that an edit moved to another line is one function, as it is to `vmtap diff`. */
+static uint32_t *find_renamed(const struct vmt_tree *before, const struct vmt_tree *after)
+{
+    uint32_t *pairs = vmt_pair_labels(before, after);
+    uint32_t *renamed = vmt_allocate(before->labels.count, sizeof *renamed);
+    for (uint32_t label = 1; label < after->labels.count; label++)
+        if (pairs[label])
+            renamed[pairs[label]] = label;
+    free(pairs);
+    return renamed;
 }
 
 static void share_side(struct payload *payload, size_t index)
@@ -230,6 +247,8 @@ void vmt_write_payload(FILE *out, const struct vmt_side *sides, size_t count, en
 {
     struct payload payload = {.pack = vmt_pack_open(out), .sides = sides, .count = count};
     vmt_tree_init(&payload.tree);
+    if (count == 2)
+        payload.renamed = find_renamed(&sides[0].profile->tree, &sides[1].profile->tree);
     for (size_t side = 0; side < count; side++)
         share_side(&payload, side);
 
@@ -250,5 +269,6 @@ void vmt_write_payload(FILE *out, const struct vmt_side *sides, size_t count, en
     vmt_pack_close(payload.pack);
     for (size_t side = 0; side < count; side++)
         free(payload.shared_nodes[side]);
+    free(payload.renamed);
     vmt_tree_clear(&payload.tree);
 }

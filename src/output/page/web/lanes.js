@@ -196,24 +196,23 @@ export function makeLanes(store, width) {
     /** @type {Lane[][]} */
     const [activity, others] = [[], []];
     profile.sides.forEach((_, side) => {
-        const prefix = store.diff ? ["Before: ", "After: "][side] : "";
         const ours = (/** @type {number} */ index) => profile.contexts[index].side === side;
         const contexts = [...profile.running].filter((index) => ours(index) && showsContext(state, index));
         if (contexts.length > 1 && contexts.length <= 4 && !store.diff)
             for (const index of contexts)
                 activity.push(activityLane(store, width, profile.contexts[index].name, [index]));
-        else activity.push(activityLane(store, width, `${prefix}CPU`, contexts));
+        else activity.push(activityLane(store, width, store.diff ? ["CPU before", "CPU after"][side] : "CPU", contexts));
         if (side !== state.side) return;
 
         happeningNames.forEach((name, kind) => {
             const all = profile.happenings.filter((it) =>
                 it.kind === kind && ours(it.context) && showsContext(state, it.context));
-            if (all.length > 0) others.push(happeningLane(store, width, prefix + name, all));
+            if (all.length > 0) others.push(happeningLane(store, width, name, all));
         });
         for (const counter of profile.counters) {
             const shared = !profile.running.has(counter.context);
             if (ours(counter.context) && (shared || showsContext(state, counter.context)))
-                others.push(counterLane(store, width, prefix + counter.name, counter));
+                others.push(counterLane(store, width, counter.name, counter));
         }
     });
     return [...activity, ...others];

@@ -26,6 +26,8 @@ export class Palette {
         const style = getComputedStyle(document.documentElement);
         const named = (/** @type {string} */ name) => style.getPropertyValue(`--${name}`).trim();
         this.labels = labels;
+        /** If so, the functions without one are built in. */
+        this.places = labels.some((label) => label.place !== "");
         this.dark = document.documentElement.dataset.theme === "dark";
         this.font = style.fontFamily;
         this.text = named("text");
@@ -63,7 +65,8 @@ export class Palette {
         if (kind === Kind.gap) return this.muted;
         if (kind === Kind.gc) return this.shade(0.8, 58);
         if (kind === Kind.compile) return this.shade(0.6, 310);
-        if (kind === Kind.native) return this.shade(0.1 + (hash(name) % 4) / 30, 80);
+        if (kind === Kind.native || (place === "" && this.places))
+            return this.shade(0.12 + (hash(name) % 4) / 25, 85);
         const file = place.replace(/:\d+$/, "") || name;
         return this.shade(0.3 + (hash(name) % 5) / 22, fileHues[hash(file) % fileHues.length]);
     }

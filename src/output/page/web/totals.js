@@ -136,6 +136,7 @@ export class Totals {
 /** Whether sampling alone could explain a change. Counts of samples vary as Poisson's do.
  * @param {Totals[]} sides @param {number} before @param {number} after */
 export function withinNoise(sides, before, after) {
-    const variance = before * sides[0].grain + after * sides[1].grain;
+    const variance = [before, after].reduce(
+        (sum, value, side) => sum + (value || sides[side].grain) * sides[side].grain, 0);
     return before !== after && Math.abs(after - before) <= 3 * Math.sqrt(variance);
 }
