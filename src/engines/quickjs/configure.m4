@@ -1,0 +1,6 @@
+dnl The build runs qjsc, to compile the REPL.
+AS_IF([test "$cross_compiling" = yes], [
+    AS_CASE([$with_quickjs_source], ["" | no | auto], [with_quickjs_source=no],
+        [AC_MSG_ERROR([QuickJS cannot be cross-built: drop --with-quickjs-source])])])
+VMTAP_ENGINE_SOURCE([quickjs], [QUICKJS_SOURCE], [quickjs], [trixie])
+AM_CONDITIONAL([QUICKJS], [test -n "$QUICKJS_SOURCE"])

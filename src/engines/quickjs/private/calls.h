@@ -1,0 +1,128 @@
+/*
+ * Part of quickjs.c: calls, threads and executions.
+ *
+ * Each event is reported before the list of frames changes. QuickJS unwinds by returning from one
+ * frame at a time, so an exception is an unwind for each frame that it leaves.
+ */
+
+_Static_assert(offsetof(JSRuntime, vmtap) == 0, "vmt_js_of() casts a runtime");
+_Static_assert(offsetof(JSStackFrame, prev_frame) == offsetof(struct vmt_js_frame, parent) &&
+                   offsetof(JSStackFrame, vmtap_label) == offsetof(struct vmt_js_frame, label) &&
+                   offsetof(JSStackFrame, vmtap_resumer) == offsetof(struct vmt_js_frame, resumer),
+               "the walker reads a JSStackFrame as a struct vmt_js_frame");
+
+static JSValue JS_CallInternal(JSContext *ctx, JSValueConst function, JSValueConst this_value,
+                               JSValueConst new_target, int argc, JSValue *argv, int flags);
+static void close_var_refs(JSRuntime *rt, JSStackFrame *frame);
+
+/* `frame` knows its parent, and is not linked yet. */
+static force_inline void vmt_js_entry(JSRuntime *rt, JSStackFrame *frame, const char *label)
+{
+    frame->vmtap_label = label;
+    vmtap_function_entry(&rt->vmtap.context, rt->vmtap.thread, VMTAP_ID(frame),
+                         VMTAP_ID(frame->prev_frame), label);
+}
+
+static no_inline __attribute__((cold)) void vmt_js_unwind(JSRuntime *rt, const JSStackFrame *frame)
+{
+    vmtap_function_unwind(&rt->vmtap.context, rt->vmtap.thread, VMTAP_ID(frame->prev_frame));
+}
+
+/* The interpreter's way out, for an exception, so that a plain return need not test for one. */
+static no_inline JSValue vmt_js_leave_by_exception(JSContext *ctx, JSStackFrame *frame,
+                                                   JSValue *locals, const JSValue *end)
+{
+    close_var_refs(ctx->rt, frame);
+    for (JSValue *local = locals; local < end; local++)
+        JS_FreeValue(ctx, *local);
+    vmt_js_unwind(ctx->rt, frame);
+    ctx->rt->current_stack_frame = frame->prev_frame;
+    return JS_EXCEPTION;
+}
+
+static force_inline void vmt_js_return(JSRuntime *rt, const JSStackFrame *frame)
+{
+    vmtap_function_return(&rt->vmtap.context, rt->vmtap.thread, VMTAP_ID(frame),
+                          VMTAP_ID(frame->prev_frame));
+}
+
+static force_inline void vmt_js_exit(JSRuntime *rt, const JSStackFrame *frame, JSValueConst result)
+{
+    if (unlikely(JS_IsException(result)))
+        vmt_js_unwind(rt, frame);
+    else
+        vmt_js_return(rt, frame);
+}
+
+/* Links `frame`, the own frame of a generator or an async function. */
+static no_inline void vmt_js_resume(JSRuntime *rt, JSStackFrame *frame, const char *label)
+{
+    struct vmt_js *tap = &rt->vmtap;
+    uint64_t thread = VMTAP_ID(frame);
+    vmtap_thread_switch(&tap->context, thread, tap->thread, VMTAP_RESUMED);
+    frame->vmtap_resumer = tap->thread;
+    tap->thread = thread;
+    rt->current_stack_frame = frame;
+    if (!frame->vmtap_label) {
+        vmtap_function_entry(&tap->context, thread, thread, 0, label);
+        frame->vmtap_label = label;
+    }
+}
+
+/* Unlinks it. `result` is undefined for a return, and a small integer for a yield or an await. */
+static no_inline void vmt_js_suspend(JSRuntime *rt, JSStackFrame *frame, JSValueConst result)
+{
+    struct vmt_js *tap = &rt->vmtap;
+    uint64_t thread = VMTAP_ID(frame);
+    bool ended = JS_IsException(result) || JS_IsUndefined(result);
+    if (thread != tap->thread) {
+        /* A module's async body is first called as a plain function, to define its functions. */
+        vmt_js_unwind(rt, frame);
+    } else {
+        if (JS_IsException(result))
+            vmtap_function_unwind(&tap->context, thread, 0);
+        else if (ended)
+            vmtap_function_return(&tap->context, thread, thread, 0);
+        if (ended)
+            frame->vmtap_label = NULL;
+        vmtap_thread_switch(&tap->context, frame->vmtap_resumer, thread,
+                            ended ? VMTAP_ENDED : VMTAP_YIELDED);
+        tap->thread = frame->vmtap_resumer;
+    }
+    rt->current_stack_frame = frame->prev_frame;
+}
+
+static void vmt_js_thread_free(JSRuntime *rt, const JSStackFrame *frame)
+{
+    if (!rt->vmtap.closed)
+        vmtap_thread_free(&rt->vmtap.context, VMTAP_ID(frame));
+}
+
+static no_inline JSValue vmt_js_call_from_host(JSContext *ctx, JSValueConst function,
+                                               JSValueConst this_value, JSValueConst new_target,
+                                               int argc, JSValue *argv, int flags)
+{
+    vmt_js_enter(ctx->rt, "JS_Call");
+    JSValue result = JS_CallInternal(ctx, function, this_value, new_target, argc, argv, flags);
+    vmt_js_leave(ctx->rt, "JS_Call");
+    return result;
+}
+
+/* JS_CallInternal(), for the callers that the host can reach. */
+static force_inline JSValue vmt_js_call(JSContext *ctx, JSValueConst function,
+                                        JSValueConst this_value, JSValueConst new_target, int argc,
+                                        JSValue *argv, int flags)
+{
+    if (unlikely(!ctx->rt->vmtap.executions))
+        return vmt_js_call_from_host(ctx, function, this_value, new_target, argc, argv, flags);
+    return JS_CallInternal(ctx, function, this_value, new_target, argc, argv, flags);
+}
+
+/* Makes an execution of `call`, an expression that gives a JSValue. */
+#define VMT_JS_EXECUTE(ctx, name, call)                                                            \
+    ({                                                                                             \
+        vmt_js_enter((ctx)->rt, name);                                                             \
+        JSValue executed = (call);                                                                 \
+        vmt_js_leave((ctx)->rt, name);                                                             \
+        executed;                                                                                  \
+    })

@@ -1,0 +1,93 @@
+/*
+ * What vmtap keeps in a QuickJS runtime, and the calls that need none of the engine's private
+ * types.
+ *
+ * A runtime is a context. Each run of a generator or an async function is a thread, whose id is
+ * that of its one frame of its own. The engine links the frames of all running threads into one
+ * list, which is therefore the resumer chain.
+ */
+#ifndef VMT_ENGINES_QUICKJS_TAP_H
+#define VMT_ENGINES_QUICKJS_TAP_H
+
+#define VMTAP_MEMORY_OPERANDS
+
+#include <quickjs.h>
+#include <stdbool.h>
+#include <vmtap.h>
+
+#pragma GCC visibility push(hidden)
+
+/* How the patched JSStackFrame begins. */
+struct vmt_js_frame {
+    const char *label; /* NULL before a thread's own frame is entered, and after it has returned */
+    uint64_t resumer;  /* of the thread whose own frame this is */
+    const struct vmt_js_frame *parent;
+};
+
+/* A C function's object has room for an index, but not for a pointer. */
+union vmt_js_slot {
+    const char *label;
+    uint32_t next_free;
+};
+
+/* The first member of the patched JSRuntime. */
+struct vmt_js {
+    struct vmtap_context context;
+    uint64_t thread;     /* the running one */
+    unsigned executions; /* calls from the host that have not returned */
+    bool closed;         /* the heap is being torn down, and nothing more is reported */
+    bool heap_is_full;   /* why the next collection runs */
+
+    union vmt_js_slot *slots; /* slot 0 always holds the unknown label */
+    union vmt_js_slot only_slot;
+    uint32_t slot_count;
+    uint32_t slot_capacity;
+    uint32_t free_slot; /* 0: none */
+
+    const void *top_frame; /* the runtime's pointer to it */
+    const size_t *heap_bytes;
+    struct vmtap_counter *heap_counter;
+};
+
+struct vmt_js_task {
+    uint64_t id;
+    const char *name; /* must outlive the task */
+};
+
+static inline struct vmt_js *vmt_js_of(JSRuntime *runtime)
+{
+    return (struct vmt_js *)runtime;
+}
+
+static inline uint64_t vmt_js_main_thread(const struct vmt_js *tap)
+{
+    return VMTAP_ID(&tap->thread);
+}
+
+/* Names the runtimes that this OS thread makes from now on. */
+void vmt_js_name_runtimes(const char *name);
+void vmt_js_open(struct vmt_js *tap, const void *top_frame, const size_t *heap_bytes);
+void vmt_js_close(struct vmt_js *tap);
+
+/* Only the outermost pair is an execution: the inner ones come from built-in functions. */
+void vmt_js_enter(JSRuntime *runtime, const char *name);
+void vmt_js_leave(JSRuntime *runtime, const char *name);
+
+/* Makes a label and returns its slot, which is 0 without memory. */
+uint32_t vmt_js_slot_new(struct vmt_js *tap, const char *name);
+void vmt_js_slot_free(struct vmt_js *tap, uint32_t slot);
+
+struct vmt_js_task vmt_js_task_schedule(JSRuntime *runtime, const char *name);
+void vmt_js_task_cancel(JSRuntime *runtime, struct vmt_js_task task);
+void vmt_js_task_begin(JSRuntime *runtime, struct vmt_js_task task);
+void vmt_js_task_end(JSRuntime *runtime, struct vmt_js_task task);
+
+/* The label of a script function, which lasts as long as the function does; else `otherwise`. */
+const char *vmt_js_label_or(JSValueConst function, const char *otherwise);
+
+/* Makes `import "vmtap"` work in `realm`. */
+JSModuleDef *vmt_js_add_module(JSContext *realm);
+
+#pragma GCC visibility pop
+
+#endif
