@@ -16,7 +16,7 @@ void cli_progress(uint64_t done, uint64_t all)
     double now = (double)clock.tv_sec + (double)clock.tv_nsec / 1e9;
     if (next_time == 0)
         next_time = now + 1;
-    if (now < next_time)
+    if (now < next_time || all == 0)
         return;
     next_time = now + 0.1;
     if (!isatty(STDERR_FILENO))

@@ -13,7 +13,7 @@
  *   call FRAME | return           for a trace
  *   sample WEIGHT [WAIT]          moves the clock by its weight
  *   lose EVENTS | flush           starts a new block after a loss; writes all streams so far
- *   status [KEY=VALUE...]         timer_cpu, active, dropped_samples, cut_stacks
+ *   status [KEY=VALUE...]         timer_cpu, active, ticks, dropped_samples, cut_stacks
  *   unfinished                    leaves out the final status
  *   synthetic COUNT               about so many samples, or traced events, of a made-up program
  *                                 with pauses, tasks, marks, counters, compiles and allocations
@@ -25,6 +25,7 @@
 #include "profile/memory.h"
 
 #include <fcntl.h>
+#include <stdio.h>
 #include <unistd.h>
 
 static const char *const record_names[VMT_TYPE_LIMIT] = {
@@ -253,6 +254,7 @@ static void set_keys(char **words)
                 {"from", &process.as.process.from, first_time},
                 {"timer_cpu", &status.as.status.timer_cpu, 0},
                 {"active", &status.as.status.active, 0},
+                {"ticks", &status.as.status.ticks, 0},
                 {"dropped_samples", &status.as.status.dropped_samples, 0},
                 {"cut_stacks", &status.as.status.cut_stacks, 0},
                 {0}};
