@@ -1,0 +1,16 @@
+cmake_minimum_required(VERSION 3.16)
+project(client C CXX)
+
+find_package(vmtap 999 QUIET)
+if(vmtap_FOUND)
+  message(FATAL_ERROR "vmtap ${vmtap_VERSION} claims to be version 999")
+endif()
+find_package(vmtap 0.1 REQUIRED)
+
+configure_file(client.c client.cpp COPYONLY)
+foreach(target vmtap static probes disabled)
+  add_executable(c-${target} client.c)
+  add_executable(c++-${target} ${CMAKE_CURRENT_BINARY_DIR}/client.cpp)
+  target_link_libraries(c-${target} PRIVATE vmtap::${target})
+  target_link_libraries(c++-${target} PRIVATE vmtap::${target})
+endforeach()
