@@ -259,25 +259,26 @@ static void on_task(void *data, const struct vmt_task *task)
     struct chrome *chrome = data;
     const struct vmt_cause *cause = &task->causes[0];
     const char *name = name_of(chrome, task->name);
-    const struct row row = *row_at(chrome, task->track, TASKS, task->depth);
-    begin_event(chrome, 'X', "task", name, &row);
+    bool caused = task->cause_count > 0 && cause->time <= task->start;
+    if (caused) {
+        const struct row *from = row_at(chrome, task->scheduling_track, TASKS, 0);
+        begin_event(chrome, 'X', "task", "\"schedule\"", from);
+        write_times(chrome, moment_at(cause->time), moment_at(cause->time));
+        fprintf(chrome->out, ",\"args\":{\"task\":%s,\"by\":%s}}", name,
+                top_frame_of(chrome, cause->node));
+        write_flow(chrome, 's', from, cause->time, task->number);
+    }
+    const struct row *row = row_at(chrome, task->track, TASKS, task->depth);
+    begin_event(chrome, 'X', "task", name, row);
     write_times(chrome, moment_at(task->start), moment_at(task->end));
     fprintf(chrome->out, ",\"args\":{\"number\":%" PRIu64 "%s", task->number,
             task->unfinished ? ",\"unfinished\":true" : "");
-    if (task->cause_count == 0 || cause->time > task->start) {
-        fputs("}}", chrome->out);
-        return;
-    }
-    fprintf(chrome->out, ",\"queued_us\":%s}}",
-            vmt_export_decimal(task->start - cause->time, 3).text);
-
-    const struct row *from = row_at(chrome, task->scheduling_track, TASKS, 0);
-    begin_event(chrome, 'X', "task", "\"schedule\"", from);
-    write_times(chrome, moment_at(cause->time), moment_at(cause->time));
-    fprintf(chrome->out, ",\"args\":{\"task\":%s,\"by\":%s}}", name,
-            top_frame_of(chrome, cause->node));
-    write_flow(chrome, 's', from, cause->time, task->number);
-    write_flow(chrome, 'f', &row, task->start, task->number);
+    if (caused)
+        fprintf(chrome->out, ",\"queued_us\":%s",
+                vmt_export_decimal(task->start - cause->time, 3).text);
+    fputs("}}", chrome->out);
+    if (caused)
+        write_flow(chrome, 'f', row, task->start, task->number);
 }
 
 static void on_mark(void *data, const struct vmt_mark *mark)
