@@ -32,6 +32,7 @@ notes() {
 # start_tracer PROGRAM: returns once every probe is attached. Its probes must name only files that
 # the test made, so that it sees no other process. stop_tracer leaves its output in ./traced.
 start_tracer() {
+    : >traced
     BPFTRACE_MAX_PROBES=2048 BPFTRACE_MAX_BPF_PROGS=2048 \
         bpftrace -B line -e "BEGIN { printf(\"attached\\n\"); } $1" >traced 2>tracer.log &
     tracer=$!
