@@ -22,7 +22,7 @@ fi
 
 # The make that runs this script must not pass its jobs and variables on to this one.
 unset MAKEFLAGS MFLAGS MAKELEVEL
-if ! DEB_BUILD_PROFILES=$profiles DEB_BUILD_OPTIONS="nocheck ${DEB_BUILD_OPTIONS:-}" \
+if ! DEB_BUILD_PROFILES=$profiles DEB_BUILD_OPTIONS="terse ${DEB_BUILD_OPTIONS:-}" \
     dpkg-buildpackage --build=binary --no-sign --no-pre-clean >../build.log 2>&1; then
     tail -n 30 ../build.log >&2
     echo "vmtap: the packages failed to build; see ${PWD%/*}/build.log" >&2
