@@ -25,6 +25,8 @@ struct cli_trace {
     const char *script;  /* the script's path */
     pid_t pid;
     const struct vmt_probe_file *file; /* NULL in a build that cannot find probes */
+    size_t file_count;                 /* `file` is the first of these */
+    bool from_start;                   /* the process has fired no probe yet */
     uint64_t threshold_us;             /* for `slow` and `offcpu` */
     uint64_t max_keys;                 /* the room that each map should have */
     bool streams;                      /* the script prints for each event */
@@ -39,11 +41,13 @@ struct cli_tracer {
     const char *package; /* Debian's */
     /* It takes the process with ptrace(), so a command waits for it in SIGSTOP. */
     bool grabs;
+    /* It notices by itself that the process has exited, and SIGINT could cut its output short. */
+    bool watches;
     /* Optional: whether `program` is this tracer, and not something else of its name. */
     bool (*is_real)(const char *program);
     /* Runs in a child and becomes the tracer. If it returns, errno says why. */
     void (*exec)(const struct cli_trace *trace);
-    /* Optional: reads a line that has another form than the above. */
+    /* Optional: reads a line that has another form than the above; NULL ends them. */
     void (*read_line)(struct cli_results *results, char *line);
     /* Optional: makes the script ignore events, before SIGINT detaches its sites one by one. */
     void (*mute)(pid_t tracer);

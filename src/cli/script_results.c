@@ -1,0 +1,152 @@
+/* Sorts a tracer's lines into messages, entries of maps, and text to show. */
+#include "cli/script.h"
+
+#include "cli/cli.h"
+#include "output/text.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+int64_t cli_key_number(const char **key)
+{
+    char *end;
+    /* This takes both a negative number and the unsigned one that has its bits. */
+    int64_t number = (int64_t)strtoull(*key, &end, 10);
+    end += *end == ',';
+    *key = end + (*end == ' ');
+    return number;
+}
+
+bool cli_results_add(struct cli_results *results, const char *text)
+{
+    if (text[0] != '@')
+        return false;
+    char *map = vmt_copy_text(text + 1, strlen(text + 1));
+    char *key = map + strspn(map, "abcdefghijklmnopqrstuvwxyz_");
+    char *end = *key == '[' ? strstr(key, "]: ") : NULL;
+    /* A label's value is text; in any other map the key may be. */
+    for (char *later; end && strncmp(map, "label[", 6) != 0 && (later = strstr(end + 1, "]: "));)
+        end = later;
+    if (end) {
+        *key = *end = '\0';
+        *VMT_APPEND(results->entries) = (struct cli_entry){map, key + 1, end + 3};
+    } else if (key[0] == ':' && key[1] == ' ') {
+        *key = '\0';
+        *VMT_APPEND(results->entries) = (struct cli_entry){map, key, key + 2};
+    } else {
+        free(map);
+        return false;
+    }
+    return true;
+}
+
+static uint32_t read_digits(const char **from, int most, int base)
+{
+    uint32_t value = 0;
+    for (; most > 0 && isxdigit((unsigned char)**from); most--, ++*from) {
+        int digit = isdigit((unsigned char)**from) ? **from - '0' : (**from | 0x20) - 'a' + 10;
+        if (digit >= base)
+            break;
+        value = value * (uint32_t)base + (uint32_t)digit;
+    }
+    return value;
+}
+
+static char *write_utf8(char *to, uint32_t code)
+{
+    static const unsigned char first[] = {0, 0xc0, 0xe0, 0xf0};
+    int more = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
+    *to++ = (char)(first[more] | code >> 6 * more);
+    while (more--)
+        *to++ = (char)(0x80 | (code >> 6 * more & 0x3f));
+    return to;
+}
+
+/* No escape is shorter than what it stands for. */
+static void unescape(char *to)
+{
+    static const char letters[] = "abfnrtv";
+    for (const char *from = to; (*to = *from++);) {
+        if (*to != '\\' || !*from) {
+            to++;
+        } else if (*from >= '0' && *from <= '7') {
+            *to++ = (char)read_digits(&from, 3, 8);
+        } else {
+            char letter = *from++;
+            const char *known = strchr(letters, letter);
+            if (letter == 'x')
+                *to++ = (char)read_digits(&from, 2, 16);
+            else if (letter == 'u' || letter == 'U')
+                to = write_utf8(to, read_digits(&from, letter == 'u' ? 4 : 8, 16));
+            else
+                *to++ = (char)(known ? "\a\b\f\n\r\t\v"[known - letters] : letter);
+        }
+    }
+}
+
+static void show(const struct cli_results *results, const char *line)
+{
+    vmt_write_text(results->out, VMT_AS_TERMINAL, line);
+    fputc('\n', results->out);
+}
+
+void cli_results_read_line(struct cli_results *results, char *line)
+{
+    static const char message[] = "vmtap: ";
+    if (!line || !*line)
+        return;
+    if (!strcmp(line, "vmtap: ready")) {
+        results->ready = true;
+    } else if (!strncmp(line, message, sizeof message - 1)) {
+        cli_note("%s", line + sizeof message - 1);
+    } else {
+        if (line[0] == '@')
+            unescape(line);
+        if (!cli_results_add(results, line))
+            show(results, line);
+    }
+}
+
+void cli_results_hold(struct cli_results *results, uint64_t time, const char *text)
+{
+    *VMT_APPEND(results->lines) =
+        (struct cli_line){time, results->arrivals++, vmt_copy_text(text, strlen(text))};
+}
+
+static int compare_lines(const void *left, const void *right)
+{
+    const struct cli_line *one = left;
+    const struct cli_line *other = right;
+    if (one->time != other->time)
+        return one->time < other->time ? -1 : 1;
+    return (one->arrival > other->arrival) - (one->arrival < other->arrival);
+}
+
+void cli_results_flush(struct cli_results *results, bool all)
+{
+    struct cli_line *lines = results->lines.at;
+    size_t due = all ? results->lines.count : results->old_lines;
+    if (due > 0) {
+        qsort(lines, results->lines.count, sizeof *lines, compare_lines);
+        for (size_t at = 0; at < due; at++) {
+            show(results, lines[at].text);
+            free(lines[at].text);
+        }
+        results->lines.count -= due;
+        memmove(lines, lines + due, results->lines.count * sizeof *lines);
+    }
+    results->old_lines = results->lines.count;
+    fflush(results->out);
+}
+
+void cli_results_free(struct cli_results *results)
+{
+    for (size_t at = 0; at < results->entries.count; at++)
+        free(results->entries.at[at].map);
+    for (size_t at = 0; at < results->lines.count; at++)
+        free(results->lines.at[at].text);
+    free(results->entries.at);
+    free(results->lines.at);
+    free(results->partial.at);
+}

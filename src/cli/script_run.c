@@ -1,0 +1,231 @@
+/* Waits for the command, the tracers and the user at once. Each probed process gets a tracer. */
+#include "cli/script_session.h"
+
+#include "cli/cli.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { TICK_MS = 100, PATIENCE_TICKS = 30 };
+
+struct run {
+    struct cli_job *job;
+    struct vmt_follower *follower;
+    pid_t command; /* 0 once it has exited */
+    int command_status;
+    int failure;
+    bool stopping;
+    bool found;
+    uint64_t deadline;
+    unsigned ticks;
+    VMT_ARRAY(struct cli_session) sessions;
+};
+
+static int wakeup[2];
+static volatile sig_atomic_t interrupted;
+static volatile sig_atomic_t to_forward;
+
+static void on_signal(int number, siginfo_t *about, void *unused)
+{
+    int saved = errno;
+    (void)unused;
+    if (number != SIGCHLD) {
+        interrupted = 1;
+        /* The terminal sends its signals to the command too. */
+        if (number != SIGPIPE && about->si_code == SI_USER)
+            to_forward = number;
+    }
+    ssize_t ignored = write(wakeup[1], "", 1);
+    (void)ignored;
+    errno = saved;
+}
+
+static int catch_signals(void)
+{
+    static const int numbers[] = {SIGCHLD, SIGINT, SIGTERM, SIGHUP, SIGPIPE};
+    struct sigaction action = {.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO | SA_RESTART};
+    if (pipe(wakeup) != 0)
+        return cli_error("cannot make a pipe: %s", strerror(errno));
+    for (int at = 0; at < 2; at++) {
+        fcntl(wakeup[at], F_SETFL, O_NONBLOCK);
+        fcntl(wakeup[at], F_SETFD, FD_CLOEXEC);
+    }
+    for (size_t at = 0; at < sizeof numbers / sizeof numbers[0]; at++) {
+        struct sigaction old;
+        /* Under nohup, a hangup stays ignored. */
+        if (numbers[at] != SIGHUP || sigaction(SIGHUP, NULL, &old) || old.sa_handler != SIG_IGN)
+            sigaction(numbers[at], &action, NULL);
+    }
+    return 0;
+}
+
+static uint64_t now(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
+}
+
+/* A process that was held for a tracer that failed would run without the trace that was asked. */
+static void fail(struct run *run, const struct cli_session *session, int status)
+{
+    run->failure = status;
+    run->stopping = true;
+    if (session->holding)
+        kill(session->target.pid, SIGKILL);
+}
+
+static void start_session(struct run *run, struct vmt_held target, bool holding)
+{
+    struct cli_session session = {.job = run->job, .target = target, .holding = holding};
+    int status = cli_session_start(&session);
+    run->found = true;
+    if (status)
+        fail(run, &session, status);
+    else
+        *VMT_APPEND(run->sessions) = session;
+}
+
+static void on_child(struct run *run, pid_t task, int status)
+{
+    struct vmt_held held;
+    for (size_t at = 0; at < run->sessions.count; at++) {
+        if (run->sessions.at[at].tracer == task && !WIFSTOPPED(status)) {
+            run->sessions.at[at].tracer = 0;
+            run->sessions.at[at].status = status;
+            return;
+        }
+    }
+    if (task == run->command && !WIFSTOPPED(status)) {
+        run->command = 0;
+        run->command_status = cli_exit_status(status);
+        run->stopping = true;
+    }
+    if (!run->follower || !vmt_follow_event(run->follower, task, status, &held))
+        return;
+    if (run->stopping)
+        vmt_follow_release(&held);
+    else
+        start_session(run, held, true);
+}
+
+static void wait_and_read(struct run *run)
+{
+    char signals[256];
+    size_t count = run->sessions.count * CLI_PIPES;
+    struct pollfd *polls = vmt_allocate(count + 1, sizeof *polls);
+    for (size_t at = 0; at < count; at++)
+        polls[at] = (struct pollfd){
+            .fd = run->sessions.at[at / CLI_PIPES].pipes[at % CLI_PIPES].descriptor,
+            .events = POLLIN};
+    polls[count] = (struct pollfd){.fd = wakeup[0], .events = POLLIN};
+    poll(polls, count + 1, TICK_MS);
+    for (size_t at = 0; at < count; at++)
+        if (polls[at].revents)
+            cli_session_read(&run->sessions.at[at / CLI_PIPES], (int)(at % CLI_PIPES));
+    free(polls);
+    while (read(wakeup[0], signals, sizeof signals) == sizeof signals)
+        ;
+    int status;
+    for (pid_t task; (task = waitpid(-1, &status, WNOHANG | VMT_FOLLOW_WAIT)) > 0;)
+        on_child(run, task, status);
+}
+
+static void on_tick(struct run *run)
+{
+    if (++run->ticks == PATIENCE_TICKS && !run->found && run->command)
+        cli_note("%s has loaded no vmtap probes yet", run->job->command[0]);
+    for (size_t at = 0; at < run->sessions.count; at++) {
+        struct cli_session *session = &run->sessions.at[at];
+        cli_results_flush(&session->results, false);
+        if (session->results.ready && kill(session->target.pid, 0) != 0)
+            cli_session_stop(session);
+    }
+    run->stopping |= ferror(run->job->out) != 0;
+}
+
+static void tend_sessions(struct run *run)
+{
+    for (size_t at = run->sessions.count; at-- > 0;) {
+        struct cli_session *session = &run->sessions.at[at];
+        if (session->results.ready && run->job->duration_ns && !run->deadline)
+            run->deadline = now() + run->job->duration_ns;
+        if (run->stopping)
+            cli_session_stop(session);
+        if (!cli_session_is_over(session))
+            continue;
+        int status = cli_session_finish(session);
+        if (status)
+            fail(run, session, status);
+        *session = run->sessions.at[--run->sessions.count];
+    }
+}
+
+static int start_command(struct run *run)
+{
+    char *const *command = run->job->command;
+    int gate;
+    pid_t child = cli_start_command(command, &gate);
+    if (child < 0)
+        return cli_error("cannot start %s: %s", command[0], strerror(errno));
+    int status = catch_signals();
+    run->follower = status ? NULL : vmt_follow(child);
+    if (!status && !run->follower)
+        status = cli_error("cannot hold %s until the tracer is ready, for ptrace() failed: %s; "
+                           "start it yourself and use -p PID",
+                           command[0], strerror(errno));
+    if (status)
+        kill(child, SIGKILL);
+    close(gate);
+    run->command = child;
+    return status;
+}
+
+static int outcome(const struct run *run)
+{
+    enum { CANNOT_RUN = 126, NOT_FOUND = 127 };
+    int status = run->command_status;
+    if (run->failure || run->found || status == CANNOT_RUN || status == NOT_FOUND)
+        return run->failure ? run->failure : status;
+    cli_note("%s loaded no vmtap probes, so nothing was traced; it needs an engine built with "
+             "<vmtap.h>, such as vmtap-lua",
+             run->job->command[0]);
+    return status ? status : CLI_FAILURE;
+}
+
+int cli_job_run(struct cli_job *job)
+{
+    struct run run = {.job = job};
+    bool printed = false;
+    run.failure = job->command ? start_command(&run) : catch_signals();
+    if (!run.failure && !job->command)
+        start_session(&run, (struct vmt_held){.pid = job->trace.pid}, false);
+    for (uint64_t tick = now(); run.command > 0 || run.sessions.count > 0;) {
+        wait_and_read(&run);
+        if (to_forward && run.command)
+            kill(run.command, to_forward);
+        to_forward = 0;
+        run.stopping |= interrupted || (run.deadline && now() >= run.deadline);
+        if (now() - tick >= TICK_MS * UINT64_C(1000000)) {
+            tick = now();
+            on_tick(&run);
+        }
+        tend_sessions(&run);
+        /* A command may run on long after the trace has ended. */
+        if (job->traced && !printed && !run.sessions.count && (run.stopping || !run.command)) {
+            cli_summary_print(&job->summary, job->out);
+            fflush(job->out);
+            printed = true;
+        }
+    }
+    vmt_follow_free(run.follower);
+    free(run.sessions.at);
+    return outcome(&run);
+}
