@@ -116,7 +116,8 @@ static char *choose_page(const char *file, const char *ending)
         return joined(file, ending);
 
     char *page = NULL;
-    folder = joined(is_set("TMPDIR") ? getenv("TMPDIR") : "/tmp", "/vmtap-XXXXXX");
+    const char *temporary = getenv("TMPDIR");
+    folder = joined(temporary && *temporary ? temporary : "/tmp", "/vmtap-XXXXXX");
     if (mkdtemp(folder))
         page = joined(folder, "/vmtap.html");
     else

@@ -36,6 +36,6 @@ awk 'NR == FNR { if (sub(/^abi_/, "")) { name = $1; sub(/^[^ ]* /, ""); type[nam
         grep -vE 'VMTAP_(VERSION|LINKED|PROBES|BACKEND)' | sort
 } >"$folder/layouts.txt"
 awk -f "$VMTAP_SOURCE/build-aux/probes/parse.awk" -f - "$VMTAP_SOURCE/probes.d" \
-    >"$folder/probes.txt" <<'END'
+    >"$folder/probes.txt" <<'AWK'
 END { for (p = 1; p <= probes; p++) print name[p] "(" arguments(p, "string NAME", "TYPE NAME") ")" }
-END
+AWK

@@ -41,7 +41,7 @@ static void make_room(struct vmt_series *series)
             for (size_t at = 0; at < count; at++)
                 if (vmt_series_at(series, at)->start < earliest)
                     earliest = vmt_series_at(series, at)->start;
-            while ((series->latest - earliest) / count >> series->shift > 0)
+            while ((series->latest - earliest) / (count + 1) >> series->shift > 0)
                 series->shift++;
         }
         memset(series->recent, 0, series->slots * sizeof *series->recent);

@@ -36,11 +36,8 @@ static void merge_amounts(struct vmt_row *into_row, const struct vmt_row *from_r
     vmt_add(&value, from->value);
     double lot = draw(from_row->start ^ value << 40 ^ value) * (double)value;
     const struct vmt_amount_row *kept = lot < (double)from->value ? from : into;
-    if (kept->wait > 0 && kept->wait < kept->value)
-        into->wait = (uint64_t)((double)kept->wait / (double)kept->value * (double)(value / 2)) * 2;
-    else
-        into->wait = kept->wait ? value : 0;
-    into->wait = into->wait < value ? into->wait : value;
+    double wait = kept->wait ? (double)kept->wait / (double)kept->value * (double)value : 0;
+    into->wait = wait < (double)value ? (uint64_t)wait : value;
     into->thread = kept->thread;
     into->node = kept->node;
     into->value = value;

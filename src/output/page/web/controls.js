@@ -66,7 +66,7 @@ function addSources(store) {
     const { contexts, threads, running } = store.profile;
     const [contextList, threadList] = ["context", "thread"].map((id) => byId(id, HTMLSelectElement));
     contextList.hidden = running.size < 2 || store.diff;
-    contextList.append(...[...running].map((index) => new Option(contexts[index].name, String(index))));
+    for (const index of running) contextList.append(new Option(contexts[index].name, String(index)));
     contextList.addEventListener("change", () =>
         store.set({ context: Number(contextList.value), threads: null }));
     threadList.addEventListener("change", () => {

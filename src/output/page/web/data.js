@@ -134,7 +134,7 @@ function parseRows(from, contexts) {
 function findMetrics([time, calls, bytes, live], sides, unitless) {
     const times = sides.map((side) => side.timeGrain);
     const sizes = sides.map((side) => side.byteGrain);
-    /** @param {string} name @param {(rows: Rows) => Float64Array} value @returns {Metric} */
+    /** @param {string} name @param {(rows: Rows) => Rows["value"]} value @returns {Metric} */
     const ofTime = (name, value) => ({
         name, unit: unitless ? "count" : "ns", grains: times,
         totals: { ...time.totals, value: value(time.totals) },
