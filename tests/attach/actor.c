@@ -4,7 +4,9 @@
  */
 #include <vmtap.h>
 
+#include <pthread.h>
 #include <stdio.h>
+#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -76,6 +78,8 @@ static int act_on_spans(void)
     return 1;
 }
 
+static void *play(void *unused);
+
 static int act_otherwise(void)
 {
     if (is("new")) {
@@ -89,6 +93,14 @@ static int act_otherwise(void)
         double end = seconds(CLOCK_MONOTONIC) + (double)first / 1000;
         while (seconds(CLOCK_MONOTONIC) < end)
             vmtap_poll(context, 1);
+    } else if (is("thread")) {
+        pthread_t thread;
+        if (pthread_create(&thread, NULL, play, NULL) == 0)
+            pthread_join(thread, NULL);
+    } else if (is("fork")) {
+        /* Both go on with the input that is buffered, the child first. */
+        if (fork() > 0)
+            wait(NULL);
     } else if (is("say")) {
         puts(text);
         fflush(stdout);
@@ -98,7 +110,7 @@ static int act_otherwise(void)
     return 1;
 }
 
-int main(void)
+static void *play(void *unused)
 {
     for (char line[1024]; fgets(line, sizeof line, stdin);) {
         char *rest = line + strcspn(line, " \n");
@@ -112,8 +124,13 @@ int main(void)
         text = rest + strspn(rest, " ");
         if (!act_on_stack() && !act_on_spans() && !act_otherwise()) {
             fprintf(stderr, "actor: there is no verb %s\n", verb);
-            return 2;
+            exit(2);
         }
     }
-    return 0;
+    return unused;
+}
+
+int main(void)
+{
+    return play(NULL) != NULL;
 }

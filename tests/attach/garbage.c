@@ -13,6 +13,8 @@ static struct vmtap_stack stack;
 static volatile uint64_t cell;
 static char endless[8192];
 static const char *sound;
+/* Text on a page that only its probe ever touches. */
+static const char untouched[1 << 19] = {[1 << 18] = 'f', 'a', 'r'};
 
 static uint64_t next(void)
 {
@@ -76,6 +78,7 @@ int main(void)
     for (int round = 0; poll(&(struct pollfd){STDIN_FILENO, POLLIN, 0}, 1, 2) == 0; round++) {
         publish(round);
         fire();
+        VMTAP_COUNTER_VALUE(1, 1, (char *)(uintptr_t)&untouched[1 << 18], round);
     }
     return 0;
 }

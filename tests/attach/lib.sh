@@ -1,0 +1,84 @@
+# shellcheck shell=bash
+# Starting a target and a recorder on it, for the tests and the benchmark.
+
+need_attach() {
+    grep -q '^#define VMT_LIBBPF' "$VMTAP_BUILD/config.h" || skip "this build has no libbpf"
+    [ "$PROBES_BACKEND" != none ] || skip "this build has no probes"
+    need_root
+}
+: "${PROBES_BACKEND:=sdt}"
+
+# start_target COMMAND...: sets `target` once it prints `ready`. Its input is descriptor 9.
+start_target() {
+    rm -f input
+    mkfifo input
+    : >output
+    "$@" <input >output &
+    target=$!
+    exec 9>input
+    wait_until grep -q ready output
+}
+
+end_target() {
+    exec 9>&-
+    wait "$target"
+}
+
+# attach FILE [OPTION...]: sets `recorder` once every site is attached, which is when FILE appears.
+attach() {
+    local file=$1
+    shift
+    rm -f "$file"
+    vmtap record -p "$target" -o "$file" "$@" 2>"$file.log" 9>&- &
+    recorder=$!
+    until [ -e "$file" ]; do
+        kill -0 "$recorder" 2>/dev/null || [ -e "$file" ] || fail "cannot attach: $(cat "$file.log")"
+        sleep 0.02
+    done
+}
+
+# folded FILE [VALUE]: its stacks, with each label cut down to the function's name.
+folded() {
+    vmtap export --format folded --value "${2:-time}" "$1" | sed -E 's/ \([^;]*\)//g'
+}
+
+# semaphores: the sum of the target's, read from its memory.
+semaphores() {
+    local base address sum=0
+    base=$(sed -n '1s/-.*//p' "/proc/$target/maps")
+    readelf -h "/proc/$target/exe" | grep -q DYN || base=0
+    for address in $(readelf -n "/proc/$target/exe" | sed -n 's/.*Semaphore: //p' | sort -u); do
+        sum=$((sum + $(dd if="/proc/$target/mem" bs=2 count=1 iflag=skip_bytes \
+            skip=$((0x$base + address)) status=none | od -An -tu2)))
+    done
+    echo "$sum"
+}
+
+# start_lua [INTERPRETER...]
+start_lua() {
+    need vmtap-lua
+    start_target "${@:-vmtap-lua}" "$VMTAP_SOURCE/tests/attach/target.lua"
+}
+
+has_answered() {
+    [ "$(grep -c '^done' output)" -gt "$1" ]
+}
+
+# ask LINE: has the target run it, and waits until it has.
+ask() {
+    local answers
+    answers=$(grep -c '^done' output || true)
+    echo "$1" >&9
+    wait_until has_answered "$answers"
+}
+
+# Stops the recorder as Ctrl-C does.
+detach() {
+    kill -INT "$recorder"
+    wait "$recorder"
+}
+
+# total FOLDED-FILE REGEX: the sum of the stacks that match.
+total() {
+    { grep -aE -- "$2" "$1" || true; } | awk '{ sum += $NF } END { printf "%.0f", sum }'
+}
