@@ -35,11 +35,18 @@ struct stream {
     struct cli_balance *balance;
 };
 
+/* A context of an earlier file. A forked child has its parent's, with their stacks. */
+struct known {
+    UT_hash_handle hh;
+    uint64_t pid_and_id[2];
+};
+
 struct file {
+    struct known **known;
     struct vmt_reader *reader;
     struct stream *streams, *current;
     struct cli_check_totals *totals;
-    uint64_t pid, dropped;
+    uint64_t pid, parent_pid, dropped;
 };
 
 static void close_stream(struct file *file, struct stream *stream)
@@ -48,6 +55,29 @@ static void close_stream(struct file *file, struct stream *stream)
     cli_balance_free(stream->balance);
     free(stream);
     file->current = NULL;
+}
+
+static bool is_inherited(struct file *file, uint64_t context)
+{
+    const uint64_t in_parent[2] = {file->parent_pid, context};
+    struct known *known = calloc(1, sizeof *known);
+    if (known) {
+        known->pid_and_id[0] = file->pid;
+        known->pid_and_id[1] = context;
+        HASH_ADD(hh, *file->known, pid_and_id, sizeof in_parent, known);
+    }
+    HASH_FIND(hh, *file->known, in_parent, sizeof in_parent, known);
+    return known != NULL;
+}
+
+static void free_known(struct known *all)
+{
+    struct known *known = all;
+    HASH_CLEAR(hh, all);
+    for (struct known *next; known; known = next) {
+        next = known->hh.next;
+        free(known);
+    }
 }
 
 static struct stream *stream_of(struct file *file, const struct vmt_record *record)
@@ -63,6 +93,8 @@ static struct stream *stream_of(struct file *file, const struct vmt_record *reco
             free(stream);
             return NULL;
         }
+        if (record->type == VMT_CONTEXT && is_inherited(file, record->as.context.id))
+            cli_balance_join_late(stream->balance);
         stream->number = record->stream;
         HASH_ADD(hh, file->streams, number, sizeof stream->number, stream);
     }
@@ -71,8 +103,10 @@ static struct stream *stream_of(struct file *file, const struct vmt_record *reco
 
 static bool take(struct file *file, const struct vmt_record *record)
 {
-    if (record->type == VMT_PROCESS)
+    if (record->type == VMT_PROCESS) {
         file->pid = record->as.process.pid;
+        file->parent_pid = record->as.process.parent_pid;
+    }
     if (record->type == VMT_STATUS)
         file->dropped = record->as.status.dropped_events;
     if (record->stream == 0)
@@ -89,12 +123,12 @@ static bool take(struct file *file, const struct vmt_record *record)
 }
 
 /* Returns whether all that the file holds was verified. */
-static bool verify(const char *path, struct cli_check_totals *totals)
+static bool verify(const char *path, struct known **known, struct cli_check_totals *totals)
 {
     FILE *input = fopen(path, "rb");
     if (!input)
         return !cli_error("cannot read %s: %s", path, strerror(errno));
-    struct file file = {.reader = vmt_reader_new(input), .totals = totals};
+    struct file file = {.known = known, .reader = vmt_reader_new(input), .totals = totals};
     struct vmt_record record;
     enum vmt_read result = VMT_READ_RECORD;
     while (file.reader && (result = vmt_reader_next(file.reader, &record)) == VMT_READ_RECORD &&
@@ -147,13 +181,15 @@ static int run(char *const *command)
 
     struct vmtap_options options = {.size = sizeof options, .path = path, .flags = VMTAP_CHECK};
     struct cli_check_totals totals = {0};
+    struct known *known = NULL;
     char **files = NULL;
     bool whole = true;
     int status = cli_record_command(command, &options, &files);
     for (char **file = files; file && *file; file++) {
-        whole = verify(*file, &totals) && whole;
+        whole = verify(*file, &known, &totals) && whole;
         unlink(*file);
     }
+    free_known(known);
     unlink(path);
     rmdir(folder);
     if (!files)

@@ -25,8 +25,15 @@ static uint64_t next(void)
 
 static uint64_t wild(void)
 {
-    const uint64_t values[] = {0, 1, 2, 8, UINT64_MAX, UINT64_C(0xffffffff81000000), next(),
-                               VMTAP_ID(endless + 16), VMTAP_ID(sound)};
+    const uint64_t values[] = {0,
+                               1,
+                               2,
+                               8,
+                               UINT64_MAX,
+                               UINT64_C(0xffffffff81000000),
+                               next(),
+                               VMTAP_ID(endless + 16),
+                               VMTAP_ID(sound)};
     return values[next() % (sizeof values / sizeof *values)];
 }
 

@@ -19,8 +19,8 @@ struct vmt_session_options {
 
 struct vmt_session_totals {
     uint64_t dropped_events, dropped_samples, cut_stacks; /* also counted in the spool */
-    bool reached_site; /* the engine has shown a stack */
-    bool replaced;     /* the target called exec */
+    bool reached_site;                                    /* the engine has shown a stack */
+    bool replaced;                                        /* the target called exec */
 };
 
 struct vmt_session;

@@ -83,7 +83,10 @@ static void show(struct vmt_session *session, struct vmt_attached_context *conte
     struct vmt_stream *stream = context->stream;
     size_t depth = shown->depth;
     bool written;
+    /* A call's own frame is not shown before the call is counted. */
+    shown->depth -= call;
     vmt_session_thread(session, context, time, shown->thread);
+    shown->depth = depth;
     if (time < context->time)
         time = context->time;
     if (call)
