@@ -243,7 +243,7 @@ pageTest("the worst of very many pauses, and a counter's spike, outlive merging"
     return [compose("many.rec", `process tick\ncontext 1 lua\nstack main\n${lines.join("\n")}`)];
 }, async (page) => {
     assert.match(await text(page, "#lane-names"), /GC pauses max 90.0 µs depth max 777/);
-    assert.match(await text(page, "#details"), /Pauses 120,000, 1.20 s, longest 90.0 µs/);
+    assert.match(await text(page, "#details"), /Pauses 120,000 · 1.20 s · longest 90.0 µs/);
 });
 
 pageTest("it switches between contexts and threads", () => [
@@ -321,7 +321,7 @@ pageTest("equal times, spans of no length and overlapping phases load", () => [c
     gc-end 0 full 5
     return
     return`)], async (page) => {
-    assert.match(await text(page, "#details"), /Pauses 1, 4.00 ms/);
+    assert.match(await text(page, "#details"), /Pauses 1 · 4.00 ms/);
     await click(page, "Flame chart");
     assert.match(await tipAt(page, "#chart", 0.5, row(1)), /^child .* 4.00 ms$/);
     await click(page, "Calls");

@@ -59,8 +59,8 @@ function aboutHappenings(store, kind, title) {
     const { start, duration } = worst;
     const button = make("button", "link", `longest ${amount(duration, "ns")}`);
     button.addEventListener("click", () => store.select(start, duration));
-    const sum = kind === Happened.pause ? `, ${amount(total, "ns")}` : "";
-    return [make("dt", "", title), make("dd", "", `${amount(count, "count")}${sum}, `, button)];
+    const sum = kind === Happened.pause ? ` · ${amount(total, "ns")}` : "";
+    return [make("dt", "", title), make("dd", "", `${amount(count, "count")}${sum} · `, button)];
 }
 
 /** @param {Store} store */

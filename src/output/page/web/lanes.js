@@ -196,12 +196,13 @@ export function makeLanes(store, width) {
     /** @type {Lane[][]} */
     const [activity, others] = [[], []];
     profile.sides.forEach((_, side) => {
+        const whole = store.diff ? ["CPU before", "CPU after"][side] : "CPU";
         const ours = (/** @type {number} */ index) => profile.contexts[index].side === side;
         const contexts = [...profile.running].filter((index) => ours(index) && showsContext(state, index));
         if (contexts.length > 1 && contexts.length <= 4 && !store.diff)
             for (const index of contexts)
                 activity.push(activityLane(store, width, profile.contexts[index].name, [index]));
-        else activity.push(activityLane(store, width, store.diff ? ["CPU before", "CPU after"][side] : "CPU", contexts));
+        else activity.push(activityLane(store, width, whole, contexts));
         if (side !== state.side) return;
 
         happeningNames.forEach((name, kind) => {
