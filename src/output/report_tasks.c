@@ -206,7 +206,7 @@ static void write_task_text(const struct vmt_report *report, const struct slow_t
     vmt_report_label(report, "\n", task->name);
     fprintf(out, ": %s at %s", vmt_duration(own_time(task)).text, vmt_moment(task->start).text);
     if (task->cause_count)
-        fprintf(out, ", after %s in the queue", vmt_duration(delay_of(task)).text);
+        fprintf(out, ", queue delay %s", vmt_duration(delay_of(task)).text);
     if (slow->paused)
         fprintf(out, "; GC took %s", vmt_duration(slow->paused).text);
     if (task->nested)

@@ -87,6 +87,16 @@ static void write_label(FILE *out, const struct vmt_profile *profile, const char
     vmt_write_text(out, VMT_AS_TERMINAL, vmt_tree_text(&profile->tree, label));
 }
 
+static void write_command(FILE *out, const char *command)
+{
+    size_t length = strnlen(command, 80);
+    while (length && (command[length] & 0xc0) == 0x80)
+        length--;
+    fputs(*command ? ": " : "", out);
+    vmt_write_bytes(out, VMT_AS_TERMINAL, command, length);
+    fputs(command[length] ? "..." : "", out);
+}
+
 static void write_files(FILE *out, const struct vmt_profile *profile)
 {
     enum { LISTED = 3 };
@@ -96,7 +106,7 @@ static void write_files(FILE *out, const struct vmt_profile *profile)
         const struct vmt_process *process = &profile->processes.at[at];
         write_label(out, profile, "file     ", process->path);
         if (!process->folded) {
-            write_label(out, profile, ": ", process->command);
+            write_command(out, vmt_tree_text(&profile->tree, process->command));
             fprintf(out, " (pid %" PRIu64, process->pid);
             write_label(out, profile, " on ", process->host);
             fprintf(out, ", %s)", vmt_duration(process->end - process->start).text);

@@ -78,7 +78,8 @@ static inline uint32_t vmt_lane_node(const struct vmt_lane *lane)
 /* Whether the filter keeps the lane's stack, whatever the time. */
 static inline bool vmt_lane_wanted(const struct vmt_feed *feed, const struct vmt_lane *lane)
 {
-    return lane->wanted && feed->profile->tree.nodes.at[vmt_lane_node(lane)].focused;
+    const struct vmt_tree *tree = &feed->profile->tree;
+    return lane->wanted && (!tree->focus || tree->nodes.at[vmt_lane_node(lane)].focused);
 }
 
 static inline bool vmt_feed_covers(const struct vmt_feed *feed, int64_t start, int64_t end)

@@ -99,7 +99,7 @@ static const char *parse_stack(struct vmt_tree *tree, char *at, char *end, uint3
     }
     /* Tools write the samples that had no stack as a count alone. */
     if (*node == 0)
-        *node = vmt_tree_child(tree, 0, vmt_tree_label(tree, VMT_KIND_GAP, "[unknown]", 9));
+        *node = vmt_tree_gap(tree, "[unknown]");
     return NULL;
 }
 

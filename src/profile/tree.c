@@ -59,7 +59,7 @@ static uint32_t add_child(struct vmt_tree *tree, uint32_t parent, uint32_t label
 uint32_t vmt_tree_child(struct vmt_tree *tree, uint32_t parent, uint32_t label)
 {
     uint32_t child = tree->nodes.at[parent].recent;
-    if (child && tree->nodes.at[child].label == label)
+    if (child && tree->nodes.at[parent].recent_label == label)
         return child;
     if (tree->nodes.at[parent].depth == VMT_MAX_DEPTH)
         return parent;
@@ -67,7 +67,13 @@ uint32_t vmt_tree_child(struct vmt_tree *tree, uint32_t parent, uint32_t label)
     if (!child)
         child = add_child(tree, parent, label);
     tree->nodes.at[parent].recent = child;
+    tree->nodes.at[parent].recent_label = label;
     return child;
+}
+
+uint32_t vmt_tree_gap(struct vmt_tree *tree, const char *text)
+{
+    return vmt_tree_child(tree, 0, vmt_tree_label(tree, VMT_KIND_GAP, text, strlen(text)));
 }
 
 uint32_t vmt_tree_path(const struct vmt_tree *tree, uint32_t node, uint32_t path[VMT_MAX_DEPTH])

@@ -29,10 +29,10 @@ struct vmt_values {
 
 struct vmt_node {
     uint32_t parent, label;
-    uint32_t child, sibling; /* the newest child and the next older sibling, or 0 */
-    uint32_t recent;         /* the child that was last asked for */
-    uint32_t depth;          /* at most VMT_MAX_DEPTH */
-    bool focused;            /* the stack holds the tree's `focus` */
+    uint32_t child, sibling;       /* the newest child and the next older sibling, or 0 */
+    uint32_t recent, recent_label; /* of the child that was last asked for */
+    uint32_t depth;                /* at most VMT_MAX_DEPTH */
+    bool focused;                  /* the stack holds the tree's `focus` */
     struct vmt_values self;
 };
 
@@ -50,6 +50,8 @@ void vmt_tree_clear(struct vmt_tree *tree);
 /* Each finds or adds one. A node at the greatest depth is its own child. */
 uint32_t vmt_tree_label(struct vmt_tree *tree, enum vmt_kind kind, const char *text, size_t length);
 uint32_t vmt_tree_child(struct vmt_tree *tree, uint32_t parent, uint32_t label);
+/* The stack of one frame such as [unknown]. */
+uint32_t vmt_tree_gap(struct vmt_tree *tree, const char *text);
 
 static inline const char *vmt_tree_text(const struct vmt_tree *tree, uint32_t label)
 {

@@ -212,6 +212,8 @@ static void synthetic(uint64_t count)
         char text[64];
         snprintf(text, sizeof text, "function%d (module%d.lua:%d)", at, at % 40, at + 1);
         functions[at] = label(text);
+        /* Engines count their labels out, so these do not collide in the writer's cache. */
+        ((struct vmtap_label_head_ *)(uintptr_t)functions[at])[-1].id = VMTAP_LABEL_FIRST_ID_ + at;
     }
     for (uint64_t done = 0; done < count; done++) {
         if (done % 1000 == 0)
