@@ -113,6 +113,12 @@ static int follow(struct recording *recording)
             flushed = target->now;
             error = flush(recording, false);
         }
+        const char *kind = vmt_session_shed(target->session, vmt_tracer_now());
+        if (kind)
+            cli_note(
+                "%s are so frequent that trapping them slows the process, so from here on they "
+                "are neither recorded nor counted; samples go on",
+                kind);
         if (!warned && target->now - target->start > PATIENCE) {
             warned = true;
             if (!vmt_session_totals(target->session).reached_site)

@@ -93,6 +93,7 @@ struct vmt_settings {
     uint64_t armed; /* 0 while sites are being attached or detached */
     uint64_t epoch; /* a label is sent once in each */
     uint64_t alloc_bytes;
+    uint64_t shed; /* a bit for each type of event that is being detached */
 };
 
 /* The programs write this. */

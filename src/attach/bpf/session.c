@@ -196,10 +196,11 @@ void vmt_session_probe(struct vmt_session *session, const struct vmt_received *r
 {
     const struct vmt_event *event = received->event;
     uint64_t id = event->argument[0];
-    if (!id && event->type != VMT_EVENT_COUNTER) {
+    if ((!id && event->type != VMT_EVENT_COUNTER) || session->shed >> event->type & 1) {
         session->totals.dropped_events++;
         return;
     }
+    session->traps[event->type]++;
     if (event->type == VMT_EVENT_CONTEXT_NEW) {
         end_context(session, id, event->time);
         add_context(session, id, received->text[0]);
@@ -216,8 +217,7 @@ void vmt_session_probe(struct vmt_session *session, const struct vmt_received *r
         end_context(session, id, event->time);
 }
 
-/* Nothing tells whose events were lost, so every stack is forgotten. */
-static void forget(struct vmt_session *session)
+void vmt_session_forget(struct vmt_session *session)
 {
     for (struct vmt_os_thread *each = session->os_threads; each; each = each->hh.next)
         vmt_traced_settle(session, each, 0);
@@ -262,7 +262,7 @@ static void receive(void *data, const struct vmt_received *received)
     }
     if (event->lost > session->lost_events) {
         session->lost_events = event->lost;
-        forget(session);
+        vmt_session_forget(session);
     }
     if (event->type < VMT_EVENT_PUBLISH)
         vmt_session_probe(session, received);
@@ -299,7 +299,7 @@ void vmt_session_settle(struct vmt_session *session, uint64_t now, bool last)
     /* No later event may come to tell of a loss, and the time since then is nobody's. */
     struct vmt_tallies tallies = vmt_tracer_tallies(session->tracer);
     if (last && tallies.lost_events > session->lost_events)
-        forget(session);
+        vmt_session_forget(session);
     for (struct vmt_os_thread *each = session->os_threads; each; each = each->hh.next) {
         if (tallies.lost_samples == session->lost_samples)
             vmt_sampled_settle(session, each, now);

@@ -35,6 +35,9 @@ bool vmt_session_read(struct vmt_session *session);
 /* Accounts for the time up to `now`, which is from before the last read that left no event. */
 void vmt_session_settle(struct vmt_session *session, uint64_t now, bool last);
 
+/* Stops recording a kind of event that costs a sampled engine too much, and returns its name. */
+const char *vmt_session_shed(struct vmt_session *session, uint64_t now);
+
 struct vmt_session_totals vmt_session_totals(const struct vmt_session *session);
 
 #endif

@@ -5,8 +5,6 @@
 #include <fcntl.h>
 #include <gelf.h>
 #include <linux/perf_event.h>
-#include <pthread.h>
-#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -68,20 +66,30 @@ int vmt_links_add(struct vmt_links *links, struct bpf_link *link)
 {
     if (!link)
         return -errno;
-    struct bpf_link **grown = realloc(links->at, (links->count + 1) * sizeof(struct bpf_link *));
+    struct vmt_link *grown = realloc(links->at, (links->count + 1) * sizeof *grown);
     if (!grown) {
         bpf_link__destroy(link);
         return -ENOMEM;
     }
     links->at = grown;
-    links->at[links->count++] = link;
+    links->at[links->count++] = (struct vmt_link){link, 0};
     return 0;
+}
+
+void vmt_links_close_probes(struct vmt_links *links, uint64_t types)
+{
+    for (size_t at = 0; at < links->count; at++) {
+        if (links->at[at].type & types) {
+            bpf_link__destroy(links->at[at].link);
+            links->at[at].link = NULL;
+        }
+    }
 }
 
 void vmt_links_close(struct vmt_links *links)
 {
     for (size_t at = 0; at < links->count; at++)
-        bpf_link__destroy(links->at[at]);
+        bpf_link__destroy(links->at[at].link);
     free(links->at);
     *links = (struct vmt_links){0};
 }
@@ -142,6 +150,8 @@ int vmt_attach_sites(struct vmt_links *links, struct bpf_object *object,
         *failed = probe->name;
         error = vmt_links_add(links, bpf_program__attach_usdt(program, options->pid, file->path,
                                                               provider, probe->name, &usdt));
+        if (!error)
+            links->at[links->count - 1].type = UINT64_C(1) << (probe->cookie & VMT_COOKIE_TYPE);
     }
     if (error || !python || stage != VMT_STAGE_EVENTS)
         return error;

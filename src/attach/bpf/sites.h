@@ -8,12 +8,16 @@
 #include <bpf/libbpf.h>
 
 struct vmt_links {
-    struct bpf_link **at;
+    struct vmt_link {
+        struct bpf_link *link;
+        uint64_t type; /* the bit of a probe's event type, or 0 */
+    } * at;
     size_t count;
 };
 
 /* Keeps what a libbpf attach call returned. Like the calls below, returns 0 or a negative errno. */
 int vmt_links_add(struct vmt_links *links, struct bpf_link *link);
+void vmt_links_close_probes(struct vmt_links *links, uint64_t types);
 void vmt_links_close(struct vmt_links *links);
 
 enum vmt_stage {

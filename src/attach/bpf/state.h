@@ -1,4 +1,4 @@
-/* The inside of a session: what session.c shares with sampled.c, traced.c and python.c. */
+/* The inside of a session: what session.c shares with the files beside it. */
 #ifndef VMT_ATTACH_BPF_STATE_H
 #define VMT_ATTACH_BPF_STATE_H
 
@@ -52,6 +52,8 @@ struct vmt_session {
     struct vmt_attached_context *contexts, *last_context;
     struct vmt_os_thread *os_threads;
     uint64_t lost_events, lost_samples; /* in the kernel, as far as they were acted on */
+    uint64_t traps[VMT_EVENT_PUBLISH], traps_since;
+    uint64_t shed; /* a bit for each type of event */
     const char *stack[VMT_SESSION_FRAMES];
 };
 
@@ -68,6 +70,8 @@ void vmt_session_run(struct vmt_session *session, struct vmt_attached_context *c
                      uint64_t time, uint64_t os_thread);
 void vmt_session_thread(struct vmt_session *session, struct vmt_attached_context *context,
                         uint64_t time, uint64_t thread);
+/* After lost events. Nothing tells whose they were, so every context forgets what is open. */
+void vmt_session_forget(struct vmt_session *session);
 /* Translates one of vmtap's probes. */
 void vmt_session_probe(struct vmt_session *session, const struct vmt_received *received);
 

@@ -340,6 +340,8 @@ int on_probe(struct pt_regs *registers)
         return 0;
     uint64_t cookie = (uint64_t)bpf_usdt_cookie(registers);
     uint64_t mean = now->alloc_bytes;
+    if (now->shed >> (cookie & VMT_COOKIE_TYPE) & 1)
+        return 0;
     if (!tally->process)
         tally->process = bpf_get_current_pid_tgid() >> 32;
     /* The child of a vfork() runs in the target's memory, and so meets its breakpoints. */

@@ -252,6 +252,13 @@ void vmt_tracer_stop(struct vmt_tracer *tracer)
     }
 }
 
+void vmt_tracer_shed(struct vmt_tracer *tracer, uint64_t types)
+{
+    tracer->settings.shed = types;
+    write_settings(tracer);
+    vmt_links_close_probes(&tracer->links, types);
+}
+
 void vmt_tracer_resend_labels(struct vmt_tracer *tracer)
 {
     tracer->settings.epoch++;

@@ -55,6 +55,8 @@ void vmt_tracer_stop(struct vmt_tracer *tracer);
 void vmt_tracer_wait(struct vmt_tracer *tracer, int fd, uint64_t deadline);
 /* Hands over a batch of events. Returns whether more are waiting. */
 bool vmt_tracer_read(struct vmt_tracer *tracer, vmt_receiver *receiver, void *data);
+/* Detaches the probes whose event types have their bits in `types`. */
+void vmt_tracer_shed(struct vmt_tracer *tracer, uint64_t types);
 /* From now on, each label is sent again before its key is used. */
 void vmt_tracer_resend_labels(struct vmt_tracer *tracer);
 
