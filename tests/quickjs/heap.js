@@ -13,6 +13,7 @@ const steps = [
     () => new Uint8Array(1000).buffer.slice(1),
     () => { const cycle = { weak: new WeakMap() }; cycle.weak.set(cycle, cycle); cycle.self = cycle; },
     () => { const held = { run: (function* () { yield held; })() }; held.run.next(); },
+    () => ["x".repeat(1e6), {}],
     () => new WeakRef({}),
     () => eval("(function again() { return again; })")(),
 ];
