@@ -18,12 +18,20 @@ struct share {
     uint64_t time, wait;
 };
 
+struct slow_task {
+    const struct vmt_task *task;
+    uint64_t paused, profiled;
+    uint32_t trunk; /* the deepest stack that has nine tenths of the profiled time beneath it */
+    const struct share *shares;
+    size_t share_count;
+};
+
 struct collector {
     const struct vmt_report *report;
     VMT_ARRAY(struct name_row) names;
     struct vmt_ranking slow;
     VMT_ARRAY(struct share) shares;
-    uint64_t *paused; /* for each slow task */
+    struct slow_task *details; /* for each of `slow` */
     struct vmt_map name_numbers, slow_numbers, share_numbers;
 };
 
@@ -88,6 +96,7 @@ static void see_span(void *data, const struct vmt_span *span)
     share->node = span->node;
     vmt_add(&share->time, span->weight);
     vmt_add(&share->wait, span->wait);
+    vmt_add(&collector->details[task - 1].profiled, span->weight);
 }
 
 static void see_pause(void *data, const struct vmt_pause *pause)
@@ -95,7 +104,28 @@ static void see_pause(void *data, const struct vmt_pause *pause)
     struct collector *collector = data;
     uint32_t task = vmt_map_get(&collector->slow_numbers, pause->task.number, 0);
     if (task)
-        vmt_add(&collector->paused[task - 1], pause->end - pause->start);
+        vmt_add(&collector->details[task - 1].paused, pause->end - pause->start);
+}
+
+static void find_trunks(struct collector *collector)
+{
+    const struct vmt_node *nodes = collector->report->profile->tree.nodes.at;
+    struct vmt_map numbers = {0};
+    VMT_ARRAY(uint64_t) totals = {0};
+    for (size_t at = 0; at < collector->shares.count; at++) {
+        const struct share *share = &collector->shares.at[at];
+        struct slow_task *slow = &collector->details[share->task];
+        for (uint32_t node = share->node; node; node = nodes[node].parent) {
+            uint32_t number = vmt_map_number(&numbers, share->task, node);
+            VMT_EXTEND(totals, number + 1);
+            vmt_add(&totals.at[number], share->time);
+            if (totals.at[number] >= slow->profiled - slow->profiled / 10 &&
+                nodes[node].depth > nodes[slow->trunk].depth)
+                slow->trunk = node;
+        }
+    }
+    free(totals.at);
+    free(numbers.slots);
 }
 
 static void sum_by_function(struct collector *collector)
@@ -118,29 +148,28 @@ static void sum_by_function(struct collector *collector)
     }
     collector->shares.count = numbers.count;
     vmt_sort(shares, collector->shares.count, sizeof *shares, by_task_and_time);
+    for (size_t at = 0; at < collector->shares.count; at++)
+        if (collector->details[shares[at].task].share_count++ == 0)
+            collector->details[shares[at].task].shares = &shares[at];
     free(numbers.slots);
 }
 
 static bool profile_slow_tasks(struct collector *collector, struct vmt_report *report)
 {
     const struct vmt_task *slow = vmt_ranking_finish(&collector->slow);
-    collector->paused = vmt_allocate(collector->slow.count, sizeof *collector->paused);
-    for (uint32_t at = 0; at < collector->slow.count; at++)
+    collector->details = vmt_allocate(collector->slow.count, sizeof *collector->details);
+    for (uint32_t at = 0; at < collector->slow.count; at++) {
+        collector->details[at].task = &slow[at];
         vmt_map_set(&collector->slow_numbers, slow[at].number, 0, at + 1);
+    }
     if (collector->slow.count &&
         !vmt_report_reread(report, &(struct vmt_observer){
                                        .data = collector, .span = see_span, .pause = see_pause}))
         return false;
+    find_trunks(collector);
     sum_by_function(collector);
     return true;
 }
-
-struct slow_task {
-    const struct vmt_task *task;
-    uint64_t paused;
-    const struct share *shares;
-    size_t share_count;
-};
 
 static void write_task_json(const struct vmt_report *report, const struct slow_task *slow)
 {
@@ -155,6 +184,7 @@ static void write_task_json(const struct vmt_report *report, const struct slow_t
     if (task->cause_count)
         fprintf(out, ",\"delay_ns\":%" PRIu64, delay_of(task));
     vmt_report_context(report, ",\"context\":", task->track);
+    vmt_report_stack(report, ",\"nearly_all_in\":", slow->trunk);
     fputs(",\"functions\":[", out);
     for (size_t at = 0; at < slow->share_count; at++) {
         const struct share *share = &slow->shares[at];
@@ -202,7 +232,6 @@ static void write_task_text(const struct vmt_report *report, const struct slow_t
 {
     const struct vmt_task *task = slow->task;
     FILE *out = report->out;
-    uint64_t whole = 0;
     vmt_report_label(report, "\n", task->name);
     fprintf(out, ": %s at %s", vmt_duration(own_time(task)).text, vmt_moment(task->start).text);
     if (task->cause_count)
@@ -215,12 +244,14 @@ static void write_task_text(const struct vmt_report *report, const struct slow_t
     fputs(task->unfinished ? "; still running at the end" : "", out);
     vmt_report_context(report, " ", task->track);
     putc('\n', out);
-    for (size_t at = 0; at < slow->share_count; at++)
-        vmt_add(&whole, slow->shares[at].time);
+    if (slow->trunk) {
+        vmt_report_stack(report, "  nearly all in ", slow->trunk);
+        putc('\n', out);
+    }
     for (size_t at = 0; at < slow->share_count && at < FUNCTIONS_SHOWN; at++) {
         const struct share *share = &slow->shares[at];
         fprintf(out, "%10s %6s", vmt_duration(share->time).text,
-                vmt_percent((double)share->time, (double)whole).text);
+                vmt_percent((double)share->time, (double)slow->profiled).text);
         vmt_report_stack(report, share->wait > share->time / 2 ? "  waiting in " : "  ",
                          share->node);
         putc('\n', out);
@@ -233,16 +264,10 @@ static void write_task_text(const struct vmt_report *report, const struct slow_t
 static void write_slow(const struct collector *collector)
 {
     const struct vmt_report *report = collector->report;
-    const struct vmt_task *tasks = (const struct vmt_task *)(void *)collector->slow.items;
-    size_t next = 0;
     for (size_t at = 0; at < collector->slow.count; at++) {
-        struct slow_task slow = {&tasks[at], collector->paused[at], NULL, 0};
-        for (; next < collector->shares.count && collector->shares.at[next].task == at; next++)
-            if (slow.share_count++ == 0)
-                slow.shares = &collector->shares.at[next];
         if (report->json)
             vmt_report_next(report, at);
-        (report->json ? write_task_json : write_task_text)(report, &slow);
+        (report->json ? write_task_json : write_task_text)(report, &collector->details[at]);
     }
 }
 
@@ -318,7 +343,7 @@ bool vmt_report_tasks(struct vmt_report *report)
     free(collector.names.at);
     free(collector.slow.items);
     free(collector.shares.at);
-    free(collector.paused);
+    free(collector.details);
     free(collector.name_numbers.slots);
     free(collector.slow_numbers.slots);
     free(collector.share_numbers.slots);
