@@ -165,12 +165,11 @@ VMTAP_INLINE_ int vmtap_entry_wanted(const struct vmtap_context *context)
     return !!VMTAP_FUNCTION_ENTRY_ENABLED();
 }
 
-/* `frame` is not 0; `parent` is 0 for a thread's outermost frame. `label` is vmtap_label_new()'s.
- */
-VMTAP_INLINE_ void vmtap_function_entry(struct vmtap_context *context, uint64_t thread,
-                                        uint64_t frame, uint64_t parent, const char *label)
+VMTAP_INLINE_ void vmtap_enter_(struct vmtap_context *context, uint64_t thread, uint64_t frame,
+                                uint64_t parent, const char *label, int here, uint64_t native)
 {
     VMTAP_FUNCTION_ENTRY(VMTAP_ID(context), thread, frame, parent, VMTAP_TEXT_(label));
+    (void)here, (void)native;
 #if VMTAP_LINKED
     {
         uint64_t word = VMTAP_WORD_();
@@ -178,11 +177,37 @@ VMTAP_INLINE_ void vmtap_function_entry(struct vmtap_context *context, uint64_t 
             return;
         if (!vmtap_differs_(word, &context->pushing) &&
             vmtap_stack_is_top_(context->stack, thread, parent, 1))
-            vmtap_stack_push_(context->stack, context->stack->depth, label, frame, vmtap_native_());
+            vmtap_stack_push_(context->stack, context->stack->depth, label, frame,
+                              here ? vmtap_native_() : native);
         else
-            vmtap_on_entry_(context, thread, frame, parent, label, vmtap_native_());
+            vmtap_on_entry_(context, thread, frame, parent, label, here ? vmtap_native_() : native);
     }
 #endif
+}
+
+/* `frame` is not 0; `parent` is 0 for a thread's outermost frame. `label` is vmtap_label_new()'s.
+ */
+VMTAP_INLINE_ void vmtap_function_entry(struct vmtap_context *context, uint64_t thread,
+                                        uint64_t frame, uint64_t parent, const char *label)
+{
+    vmtap_enter_(context, thread, frame, parent, label, 1, 0);
+}
+
+/*
+ * An entry saves the native stack pointer, by which native frames are placed around it. A helper
+ * that returns while the script's frame lives on passes VMTAP_CALLER_STACK() to the `_at` calls.
+ */
+#if VMTAP_LINKED
+#define VMTAP_CALLER_STACK() VMTAP_ID(__builtin_dwarf_cfa())
+#else
+#define VMTAP_CALLER_STACK() 0
+#endif
+
+VMTAP_INLINE_ void vmtap_function_entry_at(struct vmtap_context *context, uint64_t thread,
+                                           uint64_t frame, uint64_t parent, const char *label,
+                                           uint64_t native)
+{
+    vmtap_enter_(context, thread, frame, parent, label, 0, native);
 }
 
 VMTAP_INLINE_ void vmtap_function_return(struct vmtap_context *context, uint64_t thread,
@@ -241,12 +266,20 @@ VMTAP_INLINE_ void vmtap_host_pop(struct vmtap_context *context)
 
 /* Threads */
 
+VMTAP_INLINE_ void vmtap_thread_switch_at(struct vmtap_context *context, uint64_t thread,
+                                          uint64_t previous, enum vmtap_switch reason,
+                                          uint64_t native)
+{
+    VMTAP_THREAD_SWITCH(VMTAP_ID(context), thread, previous, (uint64_t)reason);
+    VMTAP_REPORT_(context, SWITCH, thread, previous, (uint64_t)reason,
+                  (const char *)(uintptr_t)native);
+}
+
 /* `thread` is about to run. A walker must be able to list it, and still see `previous` running. */
 VMTAP_INLINE_ void vmtap_thread_switch(struct vmtap_context *context, uint64_t thread,
                                        uint64_t previous, enum vmtap_switch reason)
 {
-    VMTAP_THREAD_SWITCH(VMTAP_ID(context), thread, previous, (uint64_t)reason);
-    VMTAP_REPORT_(context, SWITCH, thread, previous, (uint64_t)reason, NULL);
+    vmtap_thread_switch_at(context, thread, previous, reason, 0);
 }
 
 /* An engine without a walker lists the frames of a resumed thread, outermost first, while this

@@ -31,6 +31,17 @@ struct vmtap_context {
 #define VMTAP_SAMPLED_SLOTS_ 16384U
 #define VMTAP_SAMPLED_SLOT_(address) (((address) >> 4) % VMTAP_SAMPLED_SLOTS_)
 
+struct vmtap_position {
+    uint64_t frame;
+    const void *function; /* of vmtap_label_set_function(), or NULL */
+    /* For the innermost frame: the registers that calls preserve, as the signal found them. */
+    const uint64_t *registers;
+    size_t register_count;
+    /* For the engine to set, if it can. The path may be relative to the working folder. */
+    uint32_t line;
+    const char *source;
+};
+
 /* What an engine offers. Set `size` to sizeof (struct vmtap_engine) and unused members to 0. */
 struct vmtap_engine {
     size_t size;
@@ -38,6 +49,10 @@ struct vmtap_engine {
     int (*walk)(struct vmtap_context *context, struct vmtap_walk *walk);
     /* Brings counters up to date with vmtap_counter_add(), shortly before they are read. */
     void (*refresh)(struct vmtap_context *context);
+    /* Tells the line of a live frame. It runs in a signal handler, on the context's OS thread. */
+    void (*locate)(struct vmtap_context *context, struct vmtap_position *position);
+    /* The native functions that only dispatch calls, as shell patterns with spaces between. */
+    const char *dispatch;
 };
 
 /* The reason of a thread switch. */

@@ -26,6 +26,17 @@ struct vmtap_label_head_ {
     uint64_t id;
 };
 
+/* What comes before the text of a label that is not constant. */
+struct vmtap_label_block_ {
+    const void *function;
+    struct vmtap_label_head_ head __attribute__((aligned(8)));
+};
+
+VMTAP_STATIC_ struct vmtap_label_block_ *vmtap_label_block_of_(const char *label)
+{
+    return (struct vmtap_label_block_ *)((uintptr_t)label - sizeof(struct vmtap_label_block_));
+}
+
 VMTAP_STATIC_ uint64_t vmtap_label_id(const char *label)
 {
     uint64_t id;
@@ -82,13 +93,16 @@ static VMTAP_OPAQUE_ const char *vmtap_label_make_(uint64_t id, const char *name
     size_t file_length = file ? strlen(file) : 0;
     char suffix[sizeof ":2147483647)"];
     char *digits = suffix + sizeof suffix;
-    struct vmtap_label_head_ *head = (struct vmtap_label_head_ *)malloc(
-        sizeof *head + length + 1 + (file ? 2 + file_length + sizeof suffix : 0));
+    struct vmtap_label_block_ *block = (struct vmtap_label_block_ *)malloc(
+        sizeof *block + length + 1 + (file ? 2 + file_length + sizeof suffix : 0));
+    struct vmtap_label_head_ *head;
     char *text;
     char *at;
     errno = saved;
-    if (!head)
+    if (!block)
         return vmtap_label_unknown();
+    block->function = NULL;
+    head = &block->head;
     text = (char *)(head + 1);
     at = vmtap_label_append_(text, shown, length);
     if (file) {
@@ -114,8 +128,15 @@ VMTAP_STATIC_ void vmtap_label_destroy_(const char *label)
 {
     int saved = errno;
     if (label && vmtap_label_id(label) >= VMTAP_LABEL_FIRST_ID_)
-        free((void *)((uintptr_t)label - sizeof(struct vmtap_label_head_)));
+        free(vmtap_label_block_of_(label));
     errno = saved;
+}
+
+/* Keeps the engine's own object with a label, for its `locate` callback. Before the first call. */
+VMTAP_STATIC_ void vmtap_label_set_function(const char *label, const void *function)
+{
+    if (VMTAP_LINKED && vmtap_label_id(label) >= VMTAP_LABEL_FIRST_ID_)
+        vmtap_label_block_of_(label)->function = function;
 }
 
 /*

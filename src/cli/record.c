@@ -20,7 +20,8 @@ static const char help[] =
     "      --interval TIME   between samples: 10us, 0.5ms, 2kHz (1ms)\n"
     "      --trace           record every call and return, in place of samples\n"
     "      --alloc[=BYTES]   record allocations: all, or one in every BYTES\n"
-    "      --native          sample by signal, with native frames\n"
+    "      --native[=HOW]    sample by signal, with native frames. `all` keeps the interpreter's\n"
+    "                        dispatch frames, and `later` leaves the rest to vmtap finish\n"
     "      --lines           sample by signal, with source lines\n"
     "      --buffer SIZE     the bound on buffered records (64M)\n"
     "      --last TIME|SIZE  keep only the newest; write it at exit, on a crash or on request\n"
@@ -34,7 +35,7 @@ static const char help[] =
     "  sudo vmtap record -p 1234 --duration 30s\n";
 
 /* An option that returns RECORDING is one of vmt_options, by the same name. */
-enum { RECORDING = 256, PERF_MAP, LUA };
+enum { RECORDING = 256, PERF_MAP, LUA, NATIVE };
 
 static const struct option long_options[] = {
     {"output", required_argument, NULL, 'o'},
@@ -42,7 +43,7 @@ static const struct option long_options[] = {
     {"interval", required_argument, NULL, RECORDING},
     {"trace", no_argument, NULL, RECORDING},
     {"alloc", optional_argument, NULL, RECORDING},
-    {"native", no_argument, NULL, RECORDING},
+    {"native", optional_argument, NULL, NATIVE},
     {"lines", no_argument, NULL, RECORDING},
     {"buffer", required_argument, NULL, RECORDING},
     {"last", required_argument, NULL, RECORDING},
@@ -56,7 +57,7 @@ static const struct option long_options[] = {
 struct request {
     struct vmtap_options options;
     pid_t pid;
-    bool lua, help;
+    bool lua, help, keep_dispatch, finish_later;
 };
 
 static int set_option(struct vmtap_options *options, const char *name, const char *text)
@@ -70,6 +71,16 @@ static int set_option(struct vmtap_options *options, const char *name, const cha
                            option == vmt_options ? "output" : name, option->takes, text);
 }
 
+static int set_native(struct request *request, const char *how)
+{
+    request->options.flags |= VMTAP_NATIVE;
+    request->keep_dispatch = how && !strcmp(how, "all");
+    request->finish_later = how && !strcmp(how, "later");
+    if (how && !request->keep_dispatch && !request->finish_later)
+        return cli_usage_error("record", "--native takes all or later, not \"%s\"", how);
+    return 0;
+}
+
 static int parse(int argc, char **argv, struct request *request)
 {
     int status = 0;
@@ -81,6 +92,8 @@ static int parse(int argc, char **argv, struct request *request)
             status = set_option(&request->options, "path", optarg);
         else if (found == PERF_MAP)
             request->options.flags |= VMTAP_PERF_MAP;
+        else if (found == NATIVE)
+            status = set_native(request, optarg);
         else if (found == LUA)
             request->lua = true;
         else if (found == 'h')
@@ -125,9 +138,9 @@ static int record_command(char *const *command, const struct request *request)
                   request->lua ? ", and never used liblua5.4.so.0 (a set-uid program, or one with "
                                  "its own copy of Lua, cannot be given the probed one)"
                                : "; for a program that uses liblua5.4, try --lua");
-    for (char **file = files; *file && (request->options.flags & (VMTAP_NATIVE | VMTAP_LINES));
-         file++)
-        failure |= cli_finish_file(*file) != 0;
+    bool finishes = (request->options.flags & VMTAP_NATIVE) && !request->finish_later;
+    for (char **file = files; *file && finishes; file++)
+        failure |= cli_finish_file(*file, request->keep_dispatch) != 0;
     if (files[0])
         cli_record_summary(files);
     cli_free_files(files);

@@ -21,7 +21,7 @@ void cli_record_summary(char *const *files);
 int cli_record_attach(pid_t pid, const struct vmtap_options *options) __attribute__((weak));
 
 /* What `vmtap finish` does, in place. Returns an exit status. */
-int cli_finish_file(const char *path) __attribute__((weak));
+int cli_finish_file(const char *path, bool keep_dispatch);
 
 /* Sets this process's environment so that children load the probed Lua. Returns an exit status. */
 int cli_use_probed_lua(void) __attribute__((weak));

@@ -25,6 +25,8 @@ static void add_file(struct summary *summary, const char *path, FILE *file)
             summary->sampled_time += record.as.sample.weight;
         } else if (record.type == VMT_STATUS) {
             last = record.as;
+        } else if (record.type == VMT_NOTE) {
+            cli_note("%s: %.*s", path, (int)record.count, record.text);
         } else if (record.type == VMT_PROCESS) {
             summary->traced = record.as.process.mode & VMT_MODE_TRACE;
         }

@@ -35,6 +35,11 @@ static const char *const signatures[VMT_TYPE_LIMIT] = {
     [VMT_PROBE_SWITCH] = "uuu",
     [VMT_PROBE_THREAD_FREE] = "u",
     [VMT_PROBE_FRAME] = "uuun",
+    [VMT_NATIVE] = "uuuunB",
+    [VMT_MODULE] = "uuuunB",
+    [VMT_LINES] = "uuB",
+    [VMT_SOURCE] = "nn",
+    [VMT_NOTE] = "T",
 };
 
 const char *vmt_signature(unsigned type)

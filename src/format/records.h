@@ -49,6 +49,9 @@ enum vmt_mode {
     VMT_MODE_TRACE = 8,   /* no samples: time lies between the records of a running context */
     VMT_MODE_CHECK = 16,  /* the VMT_PROBE_ records, and no stacks */
     VMT_MODE_FLIGHT = 32, /* older data was discarded on purpose */
+    VMT_MODE_NATIVE = 64, /* each sample follows a VMT_NATIVE record */
+    VMT_MODE_WOVEN = 128, /* those records were turned into native frames */
+    VMT_MODE_LINES = 256, /* a VMT_LINES record follows each sample */
 };
 
 /* "Stack" marks the records that belong to the stream's stack as it then stands. */
@@ -87,6 +90,11 @@ enum vmt_type {
     VMT_PROBE_SWITCH,
     VMT_PROBE_THREAD_FREE,
     VMT_PROBE_FRAME,
+    VMT_NATIVE, /* stack */
+    VMT_MODULE,
+    VMT_LINES, /* stack */
+    VMT_SOURCE,
+    VMT_NOTE,
     VMT_TYPE_LIMIT = 64,
     /* The short forms, which push or pop one frame in a trace. */
     VMT_CALL,
@@ -195,6 +203,21 @@ union vmt_fields {
     struct {
         uint64_t thread, previous, reason;
     } probe_switch;
+    /* Its tail is in snapshot.h. `dispatch` is set in the first of each block. */
+    struct {
+        uint64_t machine, serial, address, size;
+        union vmt_name dispatch;
+    } native;
+    /* A file lies at `start` from the time `from` on; none if `end` is 0. The tail is its build id.
+     */
+    struct {
+        uint64_t start, end, bias, from;
+        union vmt_name path;
+    } module;
+    /* VMT_LINES has its sample's fields, then a varint for each frame of VMT_KIND_FUNCTION. */
+    struct {
+        union vmt_name function, path;
+    } source;
 };
 
 /* Times and durations are in nanoseconds, on the monotonic clock of the recording's host. */

@@ -9,6 +9,7 @@
 #include "runtime/pseudo.h"
 #include "runtime/registry.h"
 #include "runtime/settle.h"
+#include "runtime/signals.h"
 #include "runtime/site.h"
 
 #include <stdlib.h>
@@ -92,6 +93,7 @@ void vmtap_on_context_free_(struct vmtap_context *context)
     vmt_registry_lock();
     vmt_counters_free(state);
     vmt_lock(state);
+    vmt_signals_release(state);
     state->running = state->stacking = false;
     if (state->stream)
         vmt_emit(state, &(struct vmt_record){.type = VMT_CONTEXT_FREE}, false);

@@ -14,6 +14,7 @@ struct event {
     enum vmtap_event_ type;
     uint64_t thread, first, second;
     const char *name;
+    uint64_t native;
 };
 
 /* A context that got no memory for its state has no part in recordings. */
@@ -119,7 +120,8 @@ static void on_switch(vmt_state *state, const struct event *event)
 static void on_frame(vmt_state *state, const struct event *event)
 {
     if (state->stacking && !state->engine.walk) {
-        vmt_pseudo_entry(state, event->thread, event->first, event->second, event->name, 0);
+        vmt_pseudo_entry(state, event->thread, event->first, event->second, event->name,
+                         event->native);
         if (state->attached.part.stack__frame)
             state->binary.frame(VMTAP_ID(state->context), event->thread, event->first,
                                 event->second, event->name);
@@ -277,8 +279,11 @@ static void handle(vmt_state *state, const struct event *event)
                                         type != VMTAP_ON_THREAD_FREE_ &&
                                         type != VMTAP_ON_CODE_UNLOAD_};
     vmt_site_begin(state, &site);
+    state->entered =
+        type == VMTAP_ON_SWITCH_ && event->name ? VMTAP_ID(event->name) : event->native;
     if (!change_stack(state, event))
         note(state, event);
+    state->entered = 0;
     if (site.walkable)
         trace(state, type == VMTAP_ON_HOST_PUSH_ ? VMT_CALL : VMT_STACK);
     vmt_site_end(state, &site);
@@ -289,7 +294,7 @@ void vmtap_on_event_(struct vmtap_context *context, enum vmtap_event_ type, uint
 {
     int saved = errno;
     vmt_state *state = state_of(context);
-    struct event event = {type, thread, first, second, name};
+    struct event event = {type, thread, first, second, name, VMTAP_ID(__builtin_dwarf_cfa())};
     if (state && type == VMTAP_ON_EXECUTE_BEGIN_)
         vmt_execution_begin(state, thread, name);
     else if (state && type == VMTAP_ON_EXECUTE_END_)

@@ -110,7 +110,7 @@ static bool push_walked(vmt_state *state, const struct vmt_walked *walked)
         const struct vmtap_frame *frame = &walked->frames[index];
         bool linked = state->links && state->context->stack->thread == frame->thread;
         if ((!linked && !push_link(state, frame->thread)) ||
-            !push(state, frame->label, frame->frame, 0) ||
+            !push(state, frame->label, frame->frame, state->entered) ||
             !push_overlays(state, frame->thread, frame->frame))
             return false;
     }
@@ -271,7 +271,7 @@ void vmt_pseudo_switch(vmt_state *state, uint64_t thread, uint64_t previous,
 
 void vmt_pseudo_push_overlay(vmt_state *state, const char *label)
 {
-    push(state, label, VMTAP_NO_FRAME, vmtap_native_());
+    push(state, label, VMTAP_NO_FRAME, state->entered);
 }
 
 /* Phases of different zones overlap, so the one that ends need not be on top. */

@@ -13,6 +13,9 @@ static uint64_t mode_of(const struct vmtap_options *options)
     uint64_t flight = options->last_ns || options->last_bytes ? VMT_MODE_FLIGHT : 0;
     if (options->flags & VMTAP_CHECK)
         return VMT_MODE_CHECK;
+    if (options->flags & (VMTAP_NATIVE | VMTAP_LINES))
+        return flight | VMT_MODE_SIGNAL | (options->flags & VMTAP_NATIVE ? VMT_MODE_NATIVE : 0) |
+               (options->flags & VMTAP_LINES ? VMT_MODE_LINES : 0);
     return flight | (options->flags & VMTAP_TRACE ? VMT_MODE_TRACE : VMT_MODE_TICK);
 }
 
@@ -27,7 +30,7 @@ static void describe_process(struct vmt_recording *recording, const struct vmt_s
                        .parent_pid = (uint64_t)getppid(),
                        .unix_time = vmt_read_clock(CLOCK_REALTIME) - (vmt_now() - settings->since),
                        .mode = settings->mode,
-                       .interval = settings->interval,
+                       .interval = settings->interval + settings->signal_interval,
                        .alloc_bytes = settings->alloc_bytes,
                        .clock = {settings->clock.scale ? "tsc" : "monotonic"},
                        .command = {recording->command},
@@ -141,6 +144,7 @@ int vmt_recording_begin(struct vmt_recording **result, const struct vmtap_option
             .spool = recording->spool,
             .mode = mode,
             .interval = mode & VMT_MODE_TICK ? options->interval_ns : 0,
+            .signal_interval = mode & VMT_MODE_SIGNAL ? options->interval_ns : 0,
             .alloc_bytes = options->alloc_bytes,
             .clock = mode & VMT_MODE_TRACE ? vmt_fast_clock() : (struct vmt_clock){0}};
         recording->settings.since = vmt_now();

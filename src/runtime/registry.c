@@ -2,6 +2,7 @@
 
 #include "runtime/emit.h"
 #include "runtime/sampler.h"
+#include "runtime/signals.h"
 
 #include <sched.h>
 
@@ -107,6 +108,7 @@ void vmt_registry_apply(vmt_state *state)
 {
     bool excluded = state->forbidden || state->unloaded || state->freed;
     struct vmt_settings settings = excluded ? (struct vmt_settings){0} : vmt_registry.settings;
+    vmt_signals_release(state);
     if (settings.spool != state->settings.spool) {
         /* The engine may be writing to its trace just now, so it closes that stream itself. */
         if (state->stream != state->trace)

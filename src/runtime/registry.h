@@ -7,7 +7,7 @@
 enum { VMT_MAX_BINARIES = 16 };
 
 /* Those who keep the words ticking. When none is left, the words return to 0. */
-enum vmt_ticker { VMT_RECORDER = 1, VMT_HEARTBEAT = 2 };
+enum vmt_ticker { VMT_RECORDER = 1, VMT_HEARTBEAT = 2, VMT_FORK = 4 };
 
 struct vmt_registry {
     pthread_mutex_t lock;

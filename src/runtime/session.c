@@ -7,6 +7,7 @@
 #include "runtime/process.h"
 #include "runtime/registry.h"
 #include "runtime/settle.h"
+#include "runtime/signals.h"
 #include "runtime/system.h"
 
 #include <stdio.h>
@@ -33,7 +34,9 @@ static int stop(void)
         return -ESRCH;
     vmt_crash_unwatch();
     set_current(NULL);
-    return vmt_recording_end(recording);
+    int error = vmt_recording_end(recording);
+    vmt_signals_end();
+    return error;
 }
 
 static int start(const struct vmtap_options *asked, bool beside)
@@ -42,16 +45,18 @@ static int start(const struct vmtap_options *asked, bool beside)
     struct vmt_recording *recording;
     if (vmt_options_complete(&options, asked))
         return -EINVAL;
-    if (options.flags & (VMTAP_NATIVE | VMTAP_LINES))
-        return -ENOTSUP;
     if (current && !current->ended)
         return -EALREADY;
     stop();
     if (options.flags & VMTAP_PERF_MAP)
         vmt_code_enable_perf_map();
-    int error = vmt_recording_begin(&recording, &options, beside);
-    if (error)
+    int error = options.flags & (VMTAP_NATIVE | VMTAP_LINES) ? vmt_signals_begin() : 0;
+    if (!error)
+        error = vmt_recording_begin(&recording, &options, beside);
+    if (error) {
+        vmt_signals_end();
         return error;
+    }
     set_current(recording);
     if (recording->spool->flight)
         vmt_crash_watch(recording);
@@ -73,6 +78,7 @@ static void leave_parent(bool adopt)
     else if (adopt && parents->paused_since)
         vmt_recording_pause(current, true);
     if (!current) {
+        vmt_signals_end();
         vmt_registry_lock();
         vmt_registry_set_ticker(VMT_RECORDER, false);
         vmt_registry_unlock();
@@ -114,7 +120,10 @@ void vmt_session_after_fork(void)
     bool was_recording = current && vmt_registry.settings.spool;
     if (was_recording && !current->output.isolated)
         vmt_output_close(&current->output);
+    /* No event is missed across a fork, so the stacks need not be seeded again. */
+    vmt_registry.tickers |= was_recording ? VMT_FORK : 0;
     vmt_registry_publish(&(struct vmt_settings){0});
+    vmt_registry.tickers &= ~(unsigned)VMT_FORK;
     if (was_recording) {
         inherited = current;
         vmt_session_forked = true;

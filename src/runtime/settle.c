@@ -4,6 +4,7 @@
 #include "runtime/execution.h"
 #include "runtime/registry.h"
 #include "runtime/sampler.h"
+#include "runtime/signals.h"
 
 static void visit_all(bool final, bool all_counters)
 {
@@ -12,10 +13,14 @@ static void visit_all(bool final, bool all_counters)
         /* A context that holds its lock is at a site, and needs no help. */
         if (final ? vmt_registry_visit(state) : vmt_try_lock(state)) {
             vmt_sample_remotely(state, final);
+            if (state->settings.signal_interval)
+                vmt_signals_tend(state, final);
             vmt_unlock(state);
         }
         vmt_counters_record(state, all_counters);
     }
+    if (vmt_registry.settings.mode & VMT_MODE_NATIVE)
+        vmt_signals_note_modules();
     vmt_registry_unlock();
 }
 

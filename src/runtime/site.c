@@ -7,6 +7,7 @@
 #include "runtime/pseudo.h"
 #include "runtime/publish.h"
 #include "runtime/sampler.h"
+#include "runtime/signals.h"
 
 #define REFRESH_PERIOD (5 * VMT_MILLISECOND)
 
@@ -30,8 +31,10 @@ static void ask_tracers(vmt_state *state, uint64_t word)
 
 static bool needs_stack(const vmt_state *state)
 {
-    uint64_t modes = VMT_MODE_TRACE | VMT_MODE_SIGNAL | (state->engine.walk ? 0 : VMT_MODE_TICK);
-    return vmt_records(state, modes) || vmt_publish_needs_stack(state);
+    uint64_t modes = VMT_MODE_TRACE | (state->engine.walk ? 0 : VMT_MODE_TICK);
+    /* Through a pause too, as no walker can tell the native addresses again. */
+    return (state->settings.mode & VMT_MODE_SIGNAL) || vmt_records(state, modes) ||
+           vmt_publish_needs_stack(state);
 }
 
 /* A check that begins in mid-stack, as after a fork, first hears of the frames that are there. */
@@ -87,6 +90,8 @@ void vmt_site_begin(vmt_state *state, struct vmt_site *site)
         ask_tracers(state, site->word);
     if (state->changed)
         reconfigure(state, site);
+    if (state->signals)
+        vmt_signals_drain(state);
     if (!site->walkable)
         return;
     if (state->stacking && state->stale)
@@ -135,6 +140,8 @@ void vmt_site_end(vmt_state *state, const struct vmt_site *site)
         if (announce || state->settings.spool)
             refresh_counters(state, announce);
         set_thresholds(state, site);
+        if (state->settings.signal_interval)
+            vmt_signals_arm(state);
     } else if (state->stacking && state->stale) {
         vmt_summon(state);
     }

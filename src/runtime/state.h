@@ -20,9 +20,9 @@
 
 /* What the recording asks of every context. */
 struct vmt_settings {
-    struct vmt_spool *spool; /* NULL while nothing is recorded */
-    uint64_t mode;           /* enum vmt_mode */
-    uint64_t interval;
+    struct vmt_spool *spool;            /* NULL while nothing is recorded */
+    uint64_t mode;                      /* enum vmt_mode */
+    uint64_t interval, signal_interval; /* of the sampler that is used; the other is 0 */
     uint64_t alloc_bytes;
     struct vmt_clock clock;
     bool paused;
@@ -81,10 +81,12 @@ struct vmtap_state_ {
     uint64_t least_weight;
     uint64_t cpu_read_at;
     struct vmt_still *still; /* the stack that the timer thread read, until the next site */
+    struct vmt_signals *signals;
 
     /* Stacks */
-    bool stacking; /* the pseudo-stack is kept */
-    bool stale;    /* it must be seeded before its next use */
+    bool stacking;    /* the pseudo-stack is kept */
+    bool stale;       /* it must be seeded before its next use */
+    uint64_t entered; /* during an event: the native stack address for the frames that it adds */
     struct vmt_link *chain;
     size_t links, chain_room;
     uint64_t *deep; /* the frames past its capacity */

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { add, modules, run } from "./totals.mjs";
 
 /** @param {string[]} options */
-const cli = (...options) => run(process.execPath, join(modules, ".bin/profiler-cli"), ...options);
+const cli = (...options) => run(process.execPath, join(modules, ".bin/profiler-cli"), ...options, "--session", "export");
 /** @param {string[]} options @returns {any} */
 const ask = (...options) => JSON.parse(cli(...options, "--json"));
 
@@ -43,6 +43,19 @@ function read(value) {
   };
 }
 
+/** `load` gives its server half a second to start, which a busy machine misses. @param {string} file */
+function load(file) {
+  const deadline = Date.now() + 120000;
+  for (let step = ["load", file]; ; step = ["status"]) {
+    try {
+      return cli(...step);
+    } catch (error) {
+      const starting = step[0] === "status" || /did not become ready/.test(String(error));
+      if (!starting || Date.now() > deadline) throw error;
+    }
+  }
+}
+
 /** @param {string} file @param {string} value */
 export function firefox(file, value) {
   // The folder holds a socket, whose path must be short.
@@ -51,10 +64,10 @@ export function firefox(file, value) {
   process.env.PROFILER_CLI_NO_SYMBOLICATE = "1";
   process.env.PROFILER_CLI_LOAD_TIMEOUT_MS = "120000";
   try {
-    cli("load", file);
+    load(file);
     return read(value);
   } finally {
-    cli("stop", "--all");
+    cli("stop");
     rmSync(session, { recursive: true });
   }
 }

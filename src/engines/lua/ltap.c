@@ -16,6 +16,10 @@
 enum { MAX_VISITS = 256 };
 
 static const char engine_name[] = "lua";
+static const char dispatch[] = "luaV_execute luaD_call* luaD_pre* luaD_poscall luaD_pcall "
+                               "luaD_rawrunprotected luaP_* ccall precallC moveresults f_call "
+                               "resume unroll precover finishCcall "
+                               "lua_callk lua_pcallk lua_resume luaT_callTM*";
 
 __thread lua_State *luaP_running;
 /* Only compared: the context may be gone. */
@@ -23,8 +27,11 @@ static __thread const void *innermost __attribute__((tls_model("initial-exec")))
 
 void luaP_open(lua_State *L)
 {
-    static const struct vmtap_engine engine = {
-        .size = sizeof engine, .walk = luaP_walk, .refresh = luaP_refresh};
+    static const struct vmtap_engine engine = {.size = sizeof engine,
+                                               .walk = luaP_walk,
+                                               .refresh = luaP_refresh,
+                                               .locate = luaP_locate,
+                                               .dispatch = dispatch};
     static luaP_Name no_names[1];
     luaP_State *tap = &G(L)->tap;
     *tap = (luaP_State){.visits = malloc(MAX_VISITS * sizeof *tap->visits),
@@ -45,8 +52,9 @@ static int is_reported(const luaP_State *tap, int visit)
 
 static void switch_to(luaP_State *tap, int visit, enum vmtap_switch reason)
 {
-    vmtap_thread_switch(&tap->context, VMTAP_ID(tap->visits[visit].thread),
-                        VMTAP_ID(tap->visits[tap->current].thread), reason);
+    vmtap_thread_switch_at(&tap->context, VMTAP_ID(tap->visits[visit].thread),
+                           VMTAP_ID(tap->visits[tap->current].thread), reason,
+                           tap->visits[visit].native);
     tap->current = visit;
 }
 
@@ -71,7 +79,8 @@ void luaP_visit(lua_State *L)
                               .reentered = known >= 0,
                               .executes = innermost != tap,
                               .outer_thread = luaP_running,
-                              .outer_context = innermost};
+                              .outer_context = innermost,
+                              .native = VMTAP_CALLER_STACK()};
         if (visit->executes)
             vmtap_execute_begin(&tap->context, VMTAP_ID(tap->visits[tap->current].thread),
                                 engine_name);

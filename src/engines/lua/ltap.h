@@ -25,6 +25,7 @@ typedef struct luaP_Visit {
     int executes;  /* it began an execution */
     lua_State *outer_thread;
     const void *outer_context;
+    uint64_t native; /* the stack pointer of that call */
 } luaP_Visit;
 
 typedef struct luaP_Name {
@@ -88,7 +89,8 @@ LUAP_FUNC void luaP_unwind(lua_State *L, const struct CallInfo *ci);
 LUAP_FUNC void luaP_centry_(lua_State *L, struct CallInfo *ci, lua_CFunction function);
 
 #define luaP_entry(L, ci, label)                                                                   \
-    vmtap_function_entry(luaP_context(L), VMTAP_ID(L), VMTAP_ID(ci), (ci)->parent, label)
+    vmtap_function_entry_at(luaP_context(L), VMTAP_ID(L), VMTAP_ID(ci), (ci)->parent, label,       \
+                            VMTAP_CALLER_STACK())
 #define luaP_return(L, ci)                                                                         \
     vmtap_function_return(luaP_context(L), VMTAP_ID(L), VMTAP_ID(ci), (ci)->parent)
 #define luaP_centry(L, ci, function)                                                               \
@@ -100,6 +102,10 @@ LUAP_FUNC void luaP_centry_(lua_State *L, struct CallInfo *ci, lua_CFunction fun
 /* The frame walker: ltapwalk.c */
 
 LUAP_FUNC int luaP_walk(struct vmtap_context *context, struct vmtap_walk *walk);
+
+/* Lines: ltapline.c */
+
+LUAP_FUNC void luaP_locate(struct vmtap_context *context, struct vmtap_position *position);
 
 /* Labels and compiles: ltapname.c */
 

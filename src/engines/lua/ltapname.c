@@ -90,6 +90,7 @@ void luaP_label(Proto *function, struct LexState *ls)
     const char *own = function->linedefined == 0 ? "<main>" : NULL;
     function->label =
         vmtap_label_new(ls ? function_name(&ls->tap, name) : own, file, function->linedefined);
+    vmtap_label_set_function(function->label, function);
 }
 
 static luaP_Name *find_slot(luaP_Name *names, unsigned mask, lua_CFunction function)

@@ -1,0 +1,28 @@
+/*
+ * Turns a recording's copies of native stacks into frames with names.
+ *
+ * It reads the recording twice: first for where each file and each piece of generated code lay,
+ * which other streams may tell late, and then to write it anew.
+ */
+#ifndef VMT_NATIVE_FINISH_H
+#define VMT_NATIVE_FINISH_H
+
+#include "format/reader.h"
+
+struct vmt_finish;
+
+/* `warn` hears of each file that gives no names, once. NULL: no memory. */
+struct vmt_finish *vmt_finish_new(bool keep_dispatch,
+                                  void (*warn)(const char *path, const char *problem));
+void vmt_finish_free(struct vmt_finish *finish);
+
+/* Each takes the records of one reading, in order. They return 0 or a negative errno. */
+int vmt_finish_survey(struct vmt_finish *finish, const struct vmt_reader *reader,
+                      const struct vmt_record *record);
+int vmt_finish_write(struct vmt_finish *finish, const struct vmt_reader *reader,
+                     const struct vmt_record *record, int fd);
+
+/* After the last record. */
+int vmt_finish_flush(struct vmt_finish *finish, int fd);
+
+#endif

@@ -1,0 +1,19 @@
+/* Labels in the layout that a stream writes, each made once and kept until the set is cleared. */
+#ifndef VMT_NATIVE_NAMES_H
+#define VMT_NATIVE_NAMES_H
+
+#include "format/label.h"
+
+/* Empty when zeroed. */
+struct vmt_names {
+    struct vmt_named *table;
+    bool failed; /* memory ran out, and some label is [unknown] for that reason */
+};
+
+const char *vmt_names_get(struct vmt_names *names, enum vmt_kind kind, const char *text);
+/* The label of a native frame, shortened as an engine's would be. */
+const char *vmt_names_native(struct vmt_names *names, const char *before, const char *text,
+                             const char *after);
+void vmt_names_clear(struct vmt_names *names);
+
+#endif
