@@ -66,6 +66,7 @@ static bool is_inherited(struct file *file, uint64_t context)
         known->pid_and_id[1] = context;
         HASH_ADD(hh, *file->known, pid_and_id, sizeof in_parent, known);
     }
+    /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): uthash */
     HASH_FIND(hh, *file->known, in_parent, sizeof in_parent, known);
     return known != NULL;
 }
@@ -146,6 +147,7 @@ static bool verify(const char *path, struct known **known, struct cli_check_tota
         cli_note("process %" PRIu64 " dropped %s events, which could not be verified", file.pid,
                  vmt_count(file.dropped).text);
     while (file.streams)
+        /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): uthash */
         close_stream(&file, file.streams);
     vmt_reader_free(file.reader);
     fclose(input);

@@ -70,6 +70,7 @@ static void set_counter(struct cli_top_table *table, uint64_t context, const cha
     struct counter_key key = {context, ""};
     struct cli_top_counter *counter;
     memcpy(key.name, name, strnlen(name, sizeof key.name - 1));
+    /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): uthash */
     HASH_FIND(hh, table->counters, &key, sizeof key, counter);
     if (!counter && HASH_COUNT(table->counters) < MAX_COUNTERS &&
         (counter = calloc(1, sizeof *counter))) {

@@ -13,6 +13,7 @@
 static struct vmtap_context contexts[4];
 static struct vmtap_context *context = contexts;
 
+static char line[1024];
 static const char *verb, *text;
 static uint64_t first, second, third;
 
@@ -112,7 +113,7 @@ static int act_otherwise(void)
 
 static void *play(void *unused)
 {
-    for (char line[1024]; fgets(line, sizeof line, stdin);) {
+    while (fgets(line, sizeof line, stdin)) {
         char *rest = line + strcspn(line, " \n");
         line[strcspn(line, "\n")] = '\0';
         if (*rest)

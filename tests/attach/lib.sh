@@ -54,10 +54,9 @@ semaphores() {
     echo "$sum"
 }
 
-# start_lua [INTERPRETER...]
 start_lua() {
     need vmtap-lua
-    start_target "${@:-vmtap-lua}" "$VMTAP_SOURCE/tests/attach/target.lua"
+    start_target vmtap-lua "$VMTAP_SOURCE/tests/attach/target.lua"
 }
 
 has_answered() {

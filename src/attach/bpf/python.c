@@ -27,7 +27,7 @@ static uint64_t name_function(struct vmt_session *session, const struct vmt_rece
                           vmt_labels_copy(&session->labels, VMT_KIND_FUNCTION, made));
         vmtap_label_destroy_(made);
     }
-    return key;
+    return key; /* NOLINT(clang-analyzer-unix.Malloc): a label with that id is freed */
 }
 
 /*

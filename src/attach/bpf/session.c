@@ -335,8 +335,10 @@ void vmt_session_free(struct vmt_session *session)
     if (!session)
         return;
     while (session->contexts)
+        /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): uthash */
         delete_context(session, session->contexts);
     while (session->os_threads)
+        /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): uthash */
         delete_os_thread(session, session->os_threads);
     vmt_labels_clear(&session->labels);
     free(session);

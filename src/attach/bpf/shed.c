@@ -14,7 +14,7 @@ static const struct kind {
     enum vmt_event_type first, last;
 } kinds[] = {
     {"compiles", VMT_EVENT_COMPILE_BEGIN, VMT_EVENT_COMPILE_END},
-    {"GC pauses", VMT_EVENT_GC_BEGIN, VMT_EVENT_GC_END},
+    {"GC pauses", VMT_EVENT_GC_BEGIN, VMT_EVENT_PHASE_END},
     {"tasks", VMT_EVENT_TASK_SCHEDULE, VMT_EVENT_TASK_END},
     {"marks", VMT_EVENT_MARK, VMT_EVENT_MARK},
     {"code loads", VMT_EVENT_CODE_LOAD, VMT_EVENT_CODE_UNLOAD},

@@ -21,7 +21,7 @@ struct probe {
     unsigned modes;
 };
 
-/* Executions and phases trap too often for sampling, and the published stack shows both. */
+/* Sampling needs no executions: outside them, no stack is published. */
 static const struct probe vmtap_probes[] = {
     {"function__entry", VMT_EVENT_ENTRY | VMT_COOKIE_LABEL, TRACE},
     {"function__return", VMT_EVENT_RETURN, TRACE},
@@ -36,8 +36,8 @@ static const struct probe vmtap_probes[] = {
     {"compile__end", VMT_EVENT_COMPILE_END | TEXT(2), RECORD},
     {"gc__begin", VMT_EVENT_GC_BEGIN | TEXT(3) | VMT_COOKIE_STACK, RECORD},
     {"gc__end", VMT_EVENT_GC_END | TEXT(3), RECORD},
-    {"gc__phase__begin", VMT_EVENT_PHASE_BEGIN | TEXT(3), TRACE},
-    {"gc__phase__end", VMT_EVENT_PHASE_END | TEXT(3), TRACE},
+    {"gc__phase__begin", VMT_EVENT_PHASE_BEGIN | TEXT(3), RECORD},
+    {"gc__phase__end", VMT_EVENT_PHASE_END | TEXT(3), RECORD},
     {"object__alloc", VMT_EVENT_ALLOC | TEXT(4) | VMT_COOKIE_STACK, ALLOC},
     {"object__free", VMT_EVENT_FREE, ALLOC},
     {"object__move", VMT_EVENT_MOVE, ALLOC},
