@@ -6,8 +6,8 @@
 
 /*
  * The first operand that libbpf or bpftrace cannot read, with its length; NULL if there is none.
- * Both read a constant, a general register, and memory at an offset from one. It knows the forms of x86
- * and AArch64.
+ * Both read a constant, a general register, and memory at an offset from one. It knows the forms of
+ * x86 and AArch64.
  */
 const char *vmt_unreadable_operand(const char *operands, size_t *length);
 

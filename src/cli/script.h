@@ -14,14 +14,14 @@ enum cli_unit { CLI_COUNT, CLI_TIME, CLI_LONGEST, CLI_BYTES, CLI_SIGNED };
 /* What a map's key holds. */
 enum cli_key {
     CLI_TEXT,
-    CLI_NODE,         /* a node, shown as its label */
-    CLI_BUCKET,       /* the lower bound of a power of two of microseconds */
-    CLI_STACK,        /* a tree, a resumer and a node */
-    CLI_ZONE_TEXT,    /* the rest hold a number, then text */
+    CLI_NODE,      /* a node, shown as its label */
+    CLI_BUCKET,    /* the lower bound of a power of two of microseconds */
+    CLI_STACK,     /* a tree, a resumer and a node */
+    CLI_ZONE_TEXT, /* the rest hold a number, then text */
     CLI_CONTEXT_TEXT,
     CLI_SYSCALL_TEXT,
     CLI_CAUSE_TEXT,
-    CLI_WAIT /* a node, then a native stack */
+    CLI_WAIT /* a node, then the node whose label is a native stack */
 };
 
 enum { CLI_TABLES = 3, CLI_COLUMNS = 6 };

@@ -33,6 +33,8 @@ static void raise_limits(const struct cli_trace *trace)
     set_number("BPFTRACE_MAP_KEYS_MAX", trace->max_keys);
     set_number("BPFTRACE_MAX_MAP_KEYS", trace->max_keys);
     set_number("BPFTRACE_PERF_RB_PAGES", pages);
+    /* Without its cache, 0.17 closes a wrong descriptor when it names a frame of a dead process. */
+    set_number("BPFTRACE_CACHE_USER_SYMBOLS", 1);
     set_number("BPFTRACE_MAX_PROBES", 8192);
     set_number("BPFTRACE_MAX_BPF_PROGS", 8192);
 }

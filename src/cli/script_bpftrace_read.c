@@ -52,16 +52,13 @@ static void add_histogram(struct cli_results *results, const char *record, size_
     }
 }
 
-/* `wait NANOSECONDS NODE`, then the native stack. */
-static void add_wait(struct cli_results *results, const char *record)
+/* `native NUMBER`, then a line for each frame. */
+static void add_native(struct cli_results *results, const char *record)
 {
-    int64_t took = cli_key_number(&record);
-    int64_t node = cli_key_number(&record);
-    size_t room = strlen(record) + 80;
+    int64_t number = cli_key_number(&record);
+    size_t room = strlen(record) + 40;
     char *entry = vmt_allocate(room, 1);
-    snprintf(entry, room, "@wait_ns[%" PRId64 ", %s]: %" PRId64, node, record, took);
-    cli_results_add(results, entry);
-    snprintf(entry, room, "@waits[%" PRId64 ", %s]: 1", node, record);
+    snprintf(entry, room, "@label[%" PRId64 "]: %s", number, record);
     cli_results_add(results, entry);
     free(entry);
 }
@@ -78,7 +75,7 @@ static void end_record(struct cli_results *results)
     record[length] = '\0';
     size_t name = map_name_length(record);
     if (!name)
-        add_wait(results, record + strlen("wait "));
+        add_native(results, record + strlen("native "));
     else if (record[name] == ':' && strchr(record, '\n'))
         add_histogram(results, record, name);
     else
@@ -110,7 +107,8 @@ void cli_bpftrace_read_line(struct cli_results *results, char *line)
     bool in_maps = results->partial.count > 0 && results->partial.at[0] == '@';
     if (!line) {
         end_record(results);
-    } else if (map_name_length(line) || (!in_maps && begins(line, "wait "))) {
+    } else if (map_name_length(line) ||
+               (!in_maps && begins(line, "native ") && isdigit((unsigned char)line[7]))) {
         end_record(results);
         extend_record(results, line);
     } else if (!in_maps && begins(line, "Lost ") && strstr(line, " events")) {

@@ -48,7 +48,7 @@ const struct cli_script cli_scripts[] = {
                  CLI_WAIT,
                  "function, then its callers and the native stack",
                  {{"wait_ns", "total", CLI_TIME},
-                  {"wait_ns", "longest", CLI_LONGEST},
+                  {"wait_max_ns", "longest", CLI_LONGEST},
                   {"waits", "waits", CLI_COUNT}}}}},
     {.name = "syscalls",
      .summary = "system calls by script function",

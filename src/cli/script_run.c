@@ -122,9 +122,9 @@ static void wait_and_read(struct run *run)
     size_t count = run->sessions.count * CLI_PIPES;
     struct pollfd *polls = vmt_allocate(count + 1, sizeof *polls);
     for (size_t at = 0; at < count; at++)
-        polls[at] = (struct pollfd){
-            .fd = run->sessions.at[at / CLI_PIPES].pipes[at % CLI_PIPES].descriptor,
-            .events = POLLIN};
+        polls[at] =
+            (struct pollfd){.fd = run->sessions.at[at / CLI_PIPES].pipes[at % CLI_PIPES].descriptor,
+                            .events = POLLIN};
     polls[count] = (struct pollfd){.fd = wakeup[0], .events = POLLIN};
     poll(polls, count + 1, TICK_MS);
     for (size_t at = 0; at < count; at++)

@@ -86,10 +86,12 @@ static void write_key(FILE *to, enum cli_key form, const struct cli_nodes *nodes
         write_syscall(to, number);
     else if (form == CLI_CAUSE_TEXT)
         fputs(" -> ", to);
-    if (form == CLI_WAIT)
-        write_native(to, key);
-    else
+    if (form == CLI_WAIT) {
+        cli_nodes_path(nodes, 0, 1, cli_key_number(&key), &path);
+        write_native(to, path.depth > 0 ? path.frames[0] : "");
+    } else {
         vmt_write_text(to, VMT_AS_TERMINAL, key);
+    }
 }
 
 /* Takes `key`. */
