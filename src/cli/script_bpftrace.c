@@ -63,33 +63,39 @@ struct map_info {
     char name[16];
 };
 
-static void mute_if_gate(uint32_t id)
+static bool close_if_gate(uint32_t id)
 {
     struct map_info info = {0};
     struct map_request request = {.id_or_descriptor = id};
     uint64_t key = 0;
     uint64_t value = UINT64_MAX;
     int map = (int)syscall(SYS_bpf, MAP_BY_ID, &request, sizeof request);
+    bool closed = false;
     if (map < 0)
-        return;
+        return false;
     request = (struct map_request){(uint32_t)map, sizeof info, (uintptr_t)&info, 0, 0};
     if (syscall(SYS_bpf, OBJECT_INFO, &request, sizeof request) == 0 &&
         !strcmp(info.name, "AT_attached") && info.key_size <= sizeof key &&
         info.value_size <= sizeof value) {
         request = (struct map_request){(uint32_t)map, 0, (uintptr_t)&key, (uintptr_t)&value, 0};
-        syscall(SYS_bpf, MAP_UPDATE, &request, sizeof request);
+        closed = syscall(SYS_bpf, MAP_UPDATE, &request, sizeof request) == 0;
     }
     close(map);
+    return closed;
 }
 
-/* bpftrace runs END only after it has detached, so the script's @attached is set from outside. */
-static void mute(pid_t tracer)
+/*
+ * Sets the script's @attached. SIGINT is worse in two ways: bpftrace detaches while the script
+ * still counts, and 0.17 misses a signal that comes while it is not waiting for output.
+ */
+static bool end_script(pid_t tracer)
 {
     char line[320];
+    bool closed = false;
     snprintf(line, sizeof line, "/proc/%d/fdinfo", (int)tracer);
     DIR *folder = opendir(line);
     if (!folder)
-        return;
+        return false;
     for (const struct dirent *entry; (entry = readdir(folder));) {
         snprintf(line, sizeof line, "/proc/%d/fdinfo/%s", (int)tracer, entry->d_name);
         FILE *info = fopen(line, "re");
@@ -97,10 +103,11 @@ static void mute(pid_t tracer)
             continue;
         while (fgets(line, sizeof line, info))
             if (!strncmp(line, "map_id:", 7))
-                mute_if_gate((uint32_t)strtoul(line + 7, NULL, 10));
+                closed |= close_if_gate((uint32_t)strtoul(line + 7, NULL, 10));
         fclose(info);
     }
     closedir(folder);
+    return closed;
 }
 
 static const char attach_point[] = "usdt:$1:vmtap:";
@@ -182,9 +189,10 @@ static void exec_bpftrace(const struct cli_trace *trace)
 
 #else
 
-static void mute(pid_t tracer)
+static bool end_script(pid_t tracer)
 {
     (void)tracer;
+    return false;
 }
 
 static void exec_bpftrace(const struct cli_trace *trace)
@@ -210,6 +218,6 @@ const struct cli_tracer cli_bpftrace = {
     .watches = true,
     .exec = exec_bpftrace,
     .read_line = cli_bpftrace_read_line,
-    .mute = mute,
+    .end_script = end_script,
     .is_noise = is_noise,
 };

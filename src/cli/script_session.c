@@ -43,16 +43,22 @@ static int find_probes(const struct cli_session *session, struct vmt_probe_files
 #endif
 }
 
+/* bpftrace may miss SIGTERM. Unlike the others, it leaves nothing behind when it is killed. */
+static int abort_signal(const struct cli_tracer *tracer)
+{
+    return tracer == &cli_bpftrace ? SIGKILL : SIGTERM;
+}
+
 _Noreturn static void become_tracer(const struct cli_job *job, const struct cli_trace *trace,
                                     int output, int errors)
 {
-    /* Ctrl-C must not reach the tracer before its script is muted. */
+    /* Ctrl-C must not reach the tracer, which may then detach while its script still counts. */
     setsid();
     signal(SIGINT, SIG_DFL);
     signal(SIGTERM, SIG_DFL);
     signal(SIGPIPE, SIG_DFL);
 #ifdef VMT_LINUX
-    prctl(PR_SET_PDEATHSIG, SIGTERM);
+    prctl(PR_SET_PDEATHSIG, abort_signal(job->tracer));
 #endif
     int nothing = open("/dev/null", O_RDONLY);
     if (nothing >= 0 && dup2(nothing, STDIN_FILENO) >= 0 && dup2(output, STDOUT_FILENO) >= 0 &&
@@ -168,9 +174,9 @@ void cli_session_stop(struct cli_session *session)
     session->stopping = true;
     if (session->results.ready && tracer->watches && kill(session->target.pid, 0) != 0)
         return;
-    if (tracer->mute)
-        tracer->mute(session->tracer);
-    kill(session->tracer, session->results.ready ? SIGINT : SIGTERM);
+    if (session->results.ready && tracer->end_script && tracer->end_script(session->tracer))
+        return;
+    kill(session->tracer, session->results.ready ? SIGINT : abort_signal(tracer));
     release(session);
 }
 

@@ -49,8 +49,8 @@ struct cli_tracer {
     void (*exec)(const struct cli_trace *trace);
     /* Optional: reads a line that has another form than the above; NULL ends them. */
     void (*read_line)(struct cli_results *results, char *line);
-    /* Optional: makes the script ignore events, before SIGINT detaches its sites one by one. */
-    void (*mute)(pid_t tracer);
+    /* Optional: tells the script itself to ignore events and exit. If it cannot, SIGINT is sent. */
+    bool (*end_script)(pid_t tracer);
     /* Optional: whether a line of its standard error is harmless, and hidden unless it fails. */
     bool (*is_noise)(const char *line);
 };
