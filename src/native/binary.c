@@ -158,6 +158,21 @@ static Dwarf_Frame *find_rules(Dwfl_Module *module, uint64_t address)
     return table && dwarf_cfi_addrframe(table, address - bias, &rules) == 0 ? rules : NULL;
 }
 
+/* Whether the address is in the linker's jumps to other libraries. */
+static bool is_stub(Dwfl_Module *module, Dwarf_Addr address)
+{
+    Dwarf_Addr bias;
+    GElf_Shdr header;
+    size_t names;
+    Elf *file = dwfl_module_getelf(module, &bias);
+    Elf_Scn *section = dwfl_module_address_section(module, &address, &bias);
+    const char *name =
+        section && gelf_getshdr(section, &header) && elf_getshdrstrndx(file, &names) == 0
+            ? elf_strptr(file, names, header.sh_name)
+            : NULL;
+    return name && !strncmp(name, ".plt", strlen(".plt"));
+}
+
 static void describe(const struct vmt_binary *binary, uint64_t address, struct vmt_site *site)
 {
     GElf_Off offset;
@@ -167,6 +182,8 @@ static void describe(const struct vmt_binary *binary, uint64_t address, struct v
     /* In a stripped file, the nearest symbol is some other function's. */
     site->named = name && *name && offset < symbol.st_size;
     site->label = site->named ? label_of_symbol(binary->set->names, name) : binary->nameless.label;
+    if (!site->named && is_stub(binary->module, address))
+        site->label = vmt_names_native(binary->set->names, "[plt]", "", "");
     site->rules = find_rules(binary->module, address);
     for (int number = 0; site->rules && number < VMT_MAX_REGISTERS; number++) {
         Dwarf_Op room[3], *steps;

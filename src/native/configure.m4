@@ -3,7 +3,7 @@ m4_include([src/output/export/configure.m4])
 dnl `vmtap finish` needs libdw. Without libiberty, it leaves C++ and Rust names mangled.
 have_finish=no
 AS_IF([test "$enable_linux" = yes],
-    [PKG_CHECK_MODULES([LIBDW], [libdw], [have_finish=yes],
+    [PKG_CHECK_MODULES([LIBDW], [libdw libelf], [have_finish=yes],
         [AC_MSG_WARN([libdw is missing, so vmtap will not unwind native frames])])])
 AS_IF([test "$have_finish" = yes], [
     AC_DEFINE([VMT_FINISH], [1], [Define if vmtap can unwind native frames.])

@@ -151,11 +151,22 @@ static inline const char *luaP_clabel(const luaP_State *tap, lua_CFunction funct
 
 /* The heap: ltapheap.c */
 
-LUAP_FUNC void luaP_gcbegin(lua_State *L, const char *reason);
+LUAP_FUNC void luaP_firstphase(lua_State *L);
 LUAP_FUNC void luaP_gcphase(lua_State *L, const char *phase);
 LUAP_FUNC void luaP_gcend(lua_State *L);
 LUAP_FUNC void luaP_resized_(lua_State *L, void *old, size_t old_size, void *block, size_t size);
 LUAP_FUNC void luaP_refresh(struct vmtap_context *context);
+
+/*
+ * A macro, so that among native frames the pause lies on the function that collects. An emergency
+ * collection inside a finalizer is part of the pause that runs the finalizer.
+ */
+#define luaP_gcbegin(L, why)                                                                       \
+    (G(L)->tap.pauses++ > 0 ? (void)0                                                              \
+                            : (G(L)->tap.reason = (why),                                           \
+                               vmtap_gc_begin(luaP_context(L), VMTAP_ID(L), 0, G(L)->tap.reason,   \
+                                              gettotalbytes(G(L))),                                \
+                               luaP_firstphase(L)))
 
 /* As for a lua_Alloc, `old_size` is the type of a new object when `old` is NULL. */
 #define luaP_resized(L, old, old_size, block, size)                                                \

@@ -25,14 +25,9 @@ void luaP_gcphase(lua_State *L, const char *phase)
         set_phase(L, phase);
 }
 
-/* An emergency collection inside a finalizer is part of the pause that runs the finalizer. */
-void luaP_gcbegin(lua_State *L, const char *reason)
+void luaP_firstphase(lua_State *L)
 {
-    global_State *g = G(L);
-    if (g->tap.pauses++ > 0)
-        return;
-    g->tap.reason = reason;
-    vmtap_gc_begin(&g->tap.context, VMTAP_ID(L), 0, reason, gettotalbytes(g));
+    const global_State *g = G(L);
     set_phase(L, g->gcstate == GCScallfin ? "finalize" : issweepphase(g) ? "sweep" : "mark");
 }
 
