@@ -21,8 +21,8 @@ expect_json() {
 
 # expect_folded EXPECTED ARGUMENT...: with | between the lines.
 expect_folded() {
-    vmtap export --format folded "${@:2}" >folded
-    expect_equal "$(paste -sd '|' folded)" "$1" "folded ${*:2}"
+    vmtap export --format folded "${@:2}" >stacks
+    expect_equal "$(paste -sd '|' stacks)" "$1" "folded ${*:2}"
 }
 
 # expect_error STATUS PATTERN ARGUMENT...
