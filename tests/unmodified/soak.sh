@@ -9,7 +9,7 @@
 minutes=${SOAK_MINUTES:-30}
 [[ $minutes =~ ^[1-9][0-9]*$ ]] || fail "SOAK_MINUTES must be a whole number of minutes, not <$minutes>"
 batch=1000
-allowed_growth_kib=1024
+allowed_growth_kib=256
 
 # Each visitor stays for a few seconds, and checks that it saw the handler.
 visitors=(
@@ -22,6 +22,9 @@ visitors=(
     "script calls"
 )
 
+# By then each visitor has come twice, and the flight recorder has begun to reuse its blocks.
+warm_rounds=$((2 * ${#visitors[@]}))
+
 visit_record() {
     vmtap record -p "$server" -o visit.rec "$@"
     vmtap report visit.rec >visit.out
@@ -31,13 +34,17 @@ visit_record() {
 visit_script() {
     local expected=render_page
     [ "$1" != gc ] || expected=sweep
-    timeout --foreground --preserve-status -s INT 8 vmtap script "$1" -o visit.out -p "$server"
+    vmtap script "$1" --duration 2s -o visit.out -p "$server"
     expect_match visit.out "$expected"
 }
 
 visit_killed() {
     local status=0
-    timeout --foreground -s KILL 3 vmtap record -p "$server" -o visit.rec || status=$?
+    vmtap record -p "$server" -o visit.rec &
+    wait_until test -e visit.rec
+    sleep 1
+    kill -KILL $!
+    wait $! 2>/dev/null || status=$?
     expect_equal "$status" 137 "the killed tracer's status"
 }
 
@@ -47,22 +54,24 @@ most_kib() {
 }
 
 test_lighttpd_serves_every_request_in_flat_memory() {
-    local round=0 end=$((SECONDS + minutes * 60)) visitor load early late
+    local round=0 end=$((SECONDS + minutes * 60)) requests=0 visitor tracer deadline early late
     need_root
     need bpftrace
     need_probed_lua
     unpack_lighttpd
-    start_lighttpd vmtap record --lua --last 10s -o flight.rec --
-    # The early measure must follow a visit of each kind.
-    while ((SECONDS < end || round <= ${#visitors[@]})); do
+    start_lighttpd vmtap record --lua --last 10s --interval 250us -o flight.rec --
+    while ((SECONDS < end || round <= warm_rounds)); do
         visitor=${visitors[round++ % ${#visitors[@]}]}
-        request "$batch" --rate 100/s >answered &
-        load=$!
         rm -f visit.rec visit.out
         # shellcheck disable=SC2086 # a function and its arguments
-        visit_$visitor
-        wait "$load"
-        expect_equal "$(cat answered)" "$batch" "right answers beside <$visitor>"
+        visit_$visitor &
+        tracer=$! deadline=$((SECONDS + 120))
+        while kill -0 "$tracer" 2>/dev/null; do
+            expect_equal "$(request "$batch" --rate 100/s)" "$batch" "right answers beside <$visitor>"
+            requests=$((requests + batch))
+            ((SECONDS < deadline)) || fail "<$visitor> did not leave"
+        done
+        wait "$tracer"
         awk '$1 == "VmRSS:" { print $2 }' "/proc/$server/status" >>resident
         printf 'round %3d  %6d KiB resident  %s\n' "$round" "$(tail -n 1 resident)" "$visitor"
     done
@@ -70,10 +79,10 @@ test_lighttpd_serves_every_request_in_flat_memory() {
     vmtap report flight.rec >flight.out
     expect_match flight.out render_page
 
-    early=$(most_kib 1 "${#visitors[@]}")
-    late=$(most_kib $((${#visitors[@]} + 1)) "$round")
-    echo "$((round * batch)) requests, none failed; $round tracers;" \
-        "resident at most $early KiB in the first ${#visitors[@]} rounds, and $late KiB after them"
+    early=$(most_kib 1 "$warm_rounds")
+    late=$(most_kib $((warm_rounds + 1)) "$round")
+    echo "$requests requests, none failed; $round tracers;" \
+        "resident at most $early KiB in the first $warm_rounds rounds, and $late KiB after them"
     expect_between "$late" 1 $((early + allowed_growth_kib)) "resident KiB"
 }
 

@@ -4,6 +4,9 @@
 #include <stdlib.h>
 
 static const char task_execution[] = "task";
+static const char dispatch[] = "JS_Call JS_CallFree JS_CallInternal JS_CallConstructorInternal "
+                               "JS_Invoke JS_InvokeFree js_call_c_function js_call_bound_function "
+                               "async_func_resume vmt_js_call* vmt_js_job_run";
 static _Thread_local const char *runtime_name = "quickjs";
 
 /* The context is the first member. */
@@ -66,8 +69,10 @@ void vmt_js_name_runtimes(const char *name)
 
 void vmt_js_open(struct vmt_js *tap, const void *top_frame, const size_t *heap_bytes)
 {
-    static const struct vmtap_engine engine = {
-        .size = sizeof engine, .walk = walk_frames, .refresh = refresh_counters};
+    static const struct vmtap_engine engine = {.size = sizeof engine,
+                                               .walk = walk_frames,
+                                               .refresh = refresh_counters,
+                                               .dispatch = dispatch};
     tap->thread = vmt_js_main_thread(tap);
     tap->top_frame = top_frame;
     tap->heap_bytes = heap_bytes;

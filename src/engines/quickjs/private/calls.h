@@ -59,12 +59,12 @@ static no_inline void vmt_js_resume(JSRuntime *rt, JSStackFrame *frame, const ch
 {
     struct vmt_js *tap = &rt->vmtap;
     uint64_t thread = VMTAP_ID(frame);
-    vmtap_thread_switch(&tap->context, thread, tap->thread, VMTAP_RESUMED);
+    vmtap_thread_switch_at(&tap->context, thread, tap->thread, VMTAP_RESUMED, VMTAP_CALLER_STACK());
     frame->vmtap_resumer = tap->thread;
     tap->thread = thread;
     rt->current_stack_frame = frame;
     if (!frame->vmtap_label) {
-        vmtap_function_entry(&tap->context, thread, thread, 0, label);
+        vmtap_function_entry_at(&tap->context, thread, thread, 0, label, VMTAP_CALLER_STACK());
         frame->vmtap_label = label;
     }
 }
