@@ -11,11 +11,15 @@ static uint64_t parent_of(const struct vm *vm, const struct frame *frame)
 }
 
 /* Generated code has no probe notes, so it calls these two while somebody listens. */
-void report_entry(struct vm *vm, struct frame *frame, const struct function *function)
+__attribute__((noinline)) void report_entry(struct vm *vm, struct frame *frame,
+                                            const struct function *function)
 {
     /* The test is optional. It saves working out the arguments while nobody listens. */
-    if (vmtap_entry_wanted(&vm->context))
-        vmtap_function_entry(HERE(vm), VMTAP_ID(frame), parent_of(vm, frame), function->label);
+    if (!vmtap_entry_wanted(&vm->context))
+        return;
+    /* vmtap_function_entry() would place the frame in this helper, which is about to return. */
+    vmtap_function_entry_at(HERE(vm), VMTAP_ID(frame), parent_of(vm, frame), function->label,
+                            VMTAP_CALLER_STACK());
 }
 
 void report_return(struct vm *vm, struct frame *frame)
