@@ -123,7 +123,7 @@ static size_t write_attach_points(FILE *to, const struct cli_trace *trace, char 
         return count;
     for (size_t at = 0; at < trace->file_count; at++)
         if (vmt_probe_sites(&trace->file[at], name))
-            fprintf(to, "%susdt:\"%s\":vmtap:%s\n", count++ ? "," : "", trace->file[at].path, name);
+            fprintf(to, "%susdt:\"%s\":vmtap:%s\n", count++ ? "," : "", trace->file[at].name, name);
     return count;
 }
 
@@ -152,14 +152,22 @@ static void fit_script(FILE *from, FILE *to, const struct cli_trace *trace)
     free(line);
 }
 
-/* The process chose its paths, and they go into a program that root runs. */
+/*
+ * With -p, bpftrace looks a path up under the process's own root. The process chose that path, and
+ * it goes into a program that root runs.
+ */
 static void check_paths(const struct cli_trace *trace)
 {
     for (size_t at = 0; at < trace->file_count; at++) {
-        if (strpbrk(trace->file[at].path, "\"\\\n*$")) {
-            fputs("cannot name a file whose path has a quote, a backslash, a newline, * or $; "
-                  "try vmtap record -p\n",
-                  stderr);
+        const struct vmt_probe_file *file = &trace->file[at];
+        const char *fault = NULL;
+        if (strstr(file->name, " (deleted)") && !strstr(file->path, " (deleted)"))
+            fault = "the file is gone";
+        else if (strpbrk(file->name, "\"\\\n*$"))
+            fault = "its path has a quote, a backslash, a newline, * or $";
+        if (fault) {
+            fprintf(stderr, "cannot attach to %s, for %s; try vmtap record -p\n", file->name,
+                    fault);
             _exit(1);
         }
     }

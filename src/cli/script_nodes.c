@@ -16,6 +16,7 @@ static const char cut[] = "[cut]";
 struct node {
     int64_t key[2]; /* the tree and the number */
     int64_t parent;
+    const struct node *above; /* the parent, if that is in the table */
     int64_t joined;
     bool is_joined;
     const char *label;
@@ -69,7 +70,14 @@ struct cli_nodes *cli_nodes_new(const struct cli_results *results)
             node->is_joined = true;
         }
     }
+    for (struct node *node = nodes->all; node < spare; node++)
+        node->above = node->parent > EMPTY ? find(nodes, node->key[0], node->parent) : NULL;
     return nodes;
+}
+
+static const char *label_of(const struct node *node)
+{
+    return node->label && *node->label ? node->label : unknown;
 }
 
 void cli_nodes_path(const struct cli_nodes *nodes, int64_t tree, int64_t resumer, int64_t node,
@@ -82,12 +90,16 @@ void cli_nodes_path(const struct cli_nodes *nodes, int64_t tree, int64_t resumer
     for (int steps = 0; pending.count > 0 && steps < MOST_STEPS; steps++) {
         int64_t number = pending.at[--pending.count];
         const struct node *found = number > EMPTY ? find(nodes, tree, number) : NULL;
+        for (; found && !found->is_joined && found->above && steps < MOST_STEPS; steps++) {
+            *VMT_APPEND(inward) = label_of(found);
+            found = found->above;
+        }
         if (found) {
             *VMT_APPEND(pending) = found->parent;
             if (found->is_joined)
                 *VMT_APPEND(pending) = found->joined;
             else
-                *VMT_APPEND(inward) = found->label && *found->label ? found->label : unknown;
+                *VMT_APPEND(inward) = label_of(found);
         } else if (number < UNKNOWN && number != INT64_MIN) {
             *VMT_APPEND(inward) = cut;
             *VMT_APPEND(pending) = -number;
