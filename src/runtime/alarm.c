@@ -190,32 +190,35 @@ bool vmt_alarm_was_blocked(const void *interrupted)
 #endif
 }
 
-/* A thread blocks the signal while it handles one too, but then none is pending. */
-static bool is_held_back(uint64_t os_thread)
+static bool lists_signal(const char *status, const char *key)
 {
-    static const char *const keys[] = {"\nSigPnd:", "\nSigBlk:"};
+    const char *line = strstr(status, key);
+    return line && strtoull(line + strlen(key), NULL, 16) >> (SIGURG - 1) & 1;
+}
+
+/* The signal is also blocked in a thread that lost its CPU inside the handler. */
+static enum vmt_obstacle inspect(uint64_t os_thread, bool ran)
+{
     char text[4096];
     snprintf(text, sizeof text, "/proc/self/task/%" PRIu64 "/status", os_thread);
     int fd = open(text, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
-        return false;
+        return VMT_SIGNAL_LOST;
     ssize_t length = read(fd, text, sizeof text - 1);
     close(fd);
     text[length > 0 ? length : 0] = '\0';
-    for (size_t at = 0; at < sizeof keys / sizeof *keys; at++) {
-        const char *line = strstr(text, keys[at]);
-        if (!line || !(strtoull(line + strlen(keys[at]), NULL, 16) >> (SIGURG - 1) & 1))
-            return false;
-    }
-    return true;
+    bool pending = lists_signal(text, "\nSigPnd:"), blocked = lists_signal(text, "\nSigBlk:");
+    if (pending && blocked && (ran || strstr(text, "\nState:\tS")))
+        return VMT_SIGNAL_BLOCKED;
+    return pending || blocked ? VMT_SIGNAL_COMING : VMT_SIGNAL_LOST;
 }
 
-enum vmt_obstacle vmt_alarm_obstacle(uint64_t os_thread)
+enum vmt_obstacle vmt_alarm_obstacle(uint64_t os_thread, bool ran)
 {
     struct sigaction present;
     if (sigaction(SIGURG, NULL, &present) != 0 || present.sa_sigaction == on_signal)
-        return is_held_back(os_thread) ? VMT_SIGNAL_BLOCKED : VMT_NO_OBSTACLE;
-    return !is_function(&present) && take_signal() == 0 ? VMT_NO_OBSTACLE : VMT_SIGNAL_TAKEN;
+        return inspect(os_thread, ran);
+    return !is_function(&present) && take_signal() == 0 ? VMT_SIGNAL_LOST : VMT_SIGNAL_TAKEN;
 }
 
 #endif

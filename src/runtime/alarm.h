@@ -23,9 +23,12 @@ void vmt_alarm_set(struct vmt_alarm *alarm, uint64_t delay);
 /* Whether the signal came at the very end of a system call that changed the signal mask. */
 bool vmt_alarm_was_blocked(const void *interrupted);
 
-enum vmt_obstacle { VMT_NO_OBSTACLE, VMT_SIGNAL_BLOCKED, VMT_SIGNAL_TAKEN };
+enum vmt_obstacle { VMT_SIGNAL_COMING, VMT_SIGNAL_LOST, VMT_SIGNAL_BLOCKED, VMT_SIGNAL_TAKEN };
 
-/* Why a signal has not come. If the host has only reset the handler, this puts it back. */
-enum vmt_obstacle vmt_alarm_obstacle(uint64_t os_thread);
+/*
+ * Why a signal has not come. `ran`: the thread has used the CPU since it was due. If the host has
+ * only reset the handler, this puts it back.
+ */
+enum vmt_obstacle vmt_alarm_obstacle(uint64_t os_thread, bool ran);
 
 #endif

@@ -29,7 +29,7 @@ struct vmt_signals {
     uint64_t cpu, cpu_read_at;
 };
 
-enum problem { BLOCKED = VMT_SIGNAL_BLOCKED, TAKEN = VMT_SIGNAL_TAKEN, NO_TIMER, NO_LINES };
+enum problem { BLOCKED, TAKEN, NO_TIMER, NO_LINES };
 
 static const char *const problems[] = {
     [BLOCKED] = "the program blocks SIGURG, which the signal sampler needs; that time is "
@@ -224,12 +224,15 @@ void vmt_signals_tend(vmt_state *state, bool final)
     }
     if (signals->dormant || now < signals->due + OVERDUE)
         return;
-    enum vmt_obstacle obstacle = vmt_alarm_obstacle(signals->os_thread);
-    if (obstacle != VMT_NO_OBSTACLE)
-        tell(state, (enum problem)obstacle);
-    else
+    uint64_t cpu = vmt_read_clock(atomic_load_explicit(&state->cpu_clock, memory_order_relaxed));
+    bool ran = cpu > signals->cpu + 2 * state->settings.signal_interval + OVERDUE / 4;
+    enum vmt_obstacle obstacle = vmt_alarm_obstacle(signals->os_thread, ran);
+    bool barred = obstacle == VMT_SIGNAL_BLOCKED || obstacle == VMT_SIGNAL_TAKEN;
+    if (barred)
+        tell(state, obstacle == VMT_SIGNAL_BLOCKED ? BLOCKED : TAKEN);
+    if (obstacle == VMT_SIGNAL_LOST)
         vmt_alarm_set(signals->alarm, LEAST_GAP);
-    if (obstacle != VMT_NO_OBSTACLE || final)
+    if (barred || final)
         record_not_sampled(state, now);
 }
 
