@@ -153,79 +153,101 @@ VMTAP_INLINE_ void vmtap_execute_end(struct vmtap_context *context, uint64_t thr
 
 /* Calls */
 
-/* For an engine whose labels cost a look-up: when this is 0, vmtap_function_entry() can be skipped.
- */
-VMTAP_INLINE_ int vmtap_entry_wanted(const struct vmtap_context *context)
+/* Whether calls and returns need more than their probes. */
+VMTAP_INLINE_ int vmtap_pending_(const struct vmtap_context *context)
 {
-#if VMTAP_LINKED
-    if (VMTAP_UNLIKELY_(vmtap_differs_(VMTAP_WORD_(), &context->quiet)))
-        return 1;
-#endif
     (void)context;
-    return !!VMTAP_FUNCTION_ENTRY_ENABLED();
+#if VMTAP_LINKED
+    return vmtap_differs_(VMTAP_WORD_(), &context->quiet);
+#else
+    return 0;
+#endif
 }
 
 VMTAP_INLINE_ void vmtap_enter_(struct vmtap_context *context, uint64_t thread, uint64_t frame,
-                                uint64_t parent, const char *label, int here, uint64_t native)
+                                uint64_t parent, const char *label, uint64_t native)
 {
-    VMTAP_FUNCTION_ENTRY(VMTAP_ID(context), thread, frame, parent, VMTAP_TEXT_(label));
-    (void)here, (void)native;
+    (void)context, (void)thread, (void)frame, (void)parent, (void)label, (void)native;
 #if VMTAP_LINKED
-    {
-        uint64_t word = VMTAP_WORD_();
-        if (VMTAP_LIKELY_(!vmtap_differs_(word, &context->quiet)))
-            return;
-        if (!vmtap_differs_(word, &context->pushing) &&
-            vmtap_stack_is_top_(context->stack, thread, parent, 1))
-            vmtap_stack_push_(context->stack, context->stack->depth, label, frame,
-                              here ? vmtap_native_() : native);
-        else
-            vmtap_on_entry_(context, thread, frame, parent, label, here ? vmtap_native_() : native);
-    }
+    if (!vmtap_differs_(VMTAP_WORD_(), &context->pushing) &&
+        vmtap_stack_is_top_(context->stack, thread, parent, 1))
+        vmtap_stack_push_(context->stack, context->stack->depth, label, frame, native);
+    else
+        vmtap_on_entry_(context, thread, frame, parent, label, native);
 #endif
 }
 
-/* `frame` is not 0; `parent` is 0 for a thread's outermost frame. `label` is vmtap_label_new()'s.
- */
-VMTAP_INLINE_ void vmtap_function_entry(struct vmtap_context *context, uint64_t thread,
-                                        uint64_t frame, uint64_t parent, const char *label)
+VMTAP_INLINE_ void vmtap_leave_(struct vmtap_context *context, uint64_t thread, uint64_t frame,
+                                uint64_t parent)
 {
-    vmtap_enter_(context, thread, frame, parent, label, 1, 0);
+    (void)context, (void)thread, (void)frame, (void)parent;
+#if VMTAP_LINKED
+    if (!vmtap_differs_(VMTAP_WORD_(), &context->pushing) &&
+        vmtap_stack_is_top_(context->stack, thread, frame, 0))
+        VMTAP_STORE_(context->stack->depth, context->stack->depth - 1);
+    else
+        vmtap_on_return_(context, thread, frame, parent);
+#endif
 }
 
 /*
  * An entry saves the native stack pointer, by which native frames are placed around it. A helper
  * that returns while the script's frame lives on passes VMTAP_CALLER_STACK() to the `_at` calls.
  */
+#define VMTAP_OWN_STACK() vmtap_native_()
 #if VMTAP_LINKED
 #define VMTAP_CALLER_STACK() VMTAP_ID(__builtin_dwarf_cfa())
 #else
 #define VMTAP_CALLER_STACK() 0
 #endif
 
+/*
+ * vmtap_function_entry_at() and vmtap_function_return() for an engine's hottest sites. They
+ * evaluate their arguments again when someone listens, so a detached site need not load what is in
+ * memory.
+ */
+#define VMTAP_ENTRY(context, thread, frame, parent, label, native)                                 \
+    do {                                                                                           \
+        VMTAP_FUNCTION_ENTRY(VMTAP_ID(context), thread, frame, parent, VMTAP_TEXT_(label));        \
+        if (VMTAP_UNLIKELY_(vmtap_pending_(context))) {                                            \
+            __asm__ __volatile__("" : : : "memory");                                               \
+            vmtap_enter_(context, thread, frame, parent, label, native);                           \
+        }                                                                                          \
+    } while (0)
+
+#define VMTAP_RETURN(context, thread, frame, parent)                                               \
+    do {                                                                                           \
+        VMTAP_FUNCTION_RETURN(VMTAP_ID(context), thread, frame, parent);                           \
+        if (VMTAP_UNLIKELY_(vmtap_pending_(context))) {                                            \
+            __asm__ __volatile__("" : : : "memory");                                               \
+            vmtap_leave_(context, thread, frame, parent);                                          \
+        }                                                                                          \
+    } while (0)
+
+/* For an engine whose labels cost a look-up: while this is 0, the entry can be skipped. */
+VMTAP_INLINE_ int vmtap_entry_wanted(const struct vmtap_context *context)
+{
+    return VMTAP_UNLIKELY_(vmtap_pending_(context)) || VMTAP_FUNCTION_ENTRY_ENABLED();
+}
+
+/* `frame` is not 0; `parent` is 0 for a thread's outermost. `label` is from vmtap_label_new(). */
+VMTAP_INLINE_ void vmtap_function_entry(struct vmtap_context *context, uint64_t thread,
+                                        uint64_t frame, uint64_t parent, const char *label)
+{
+    VMTAP_ENTRY(context, thread, frame, parent, label, VMTAP_OWN_STACK());
+}
+
 VMTAP_INLINE_ void vmtap_function_entry_at(struct vmtap_context *context, uint64_t thread,
                                            uint64_t frame, uint64_t parent, const char *label,
                                            uint64_t native)
 {
-    vmtap_enter_(context, thread, frame, parent, label, 0, native);
+    VMTAP_ENTRY(context, thread, frame, parent, label, native);
 }
 
 VMTAP_INLINE_ void vmtap_function_return(struct vmtap_context *context, uint64_t thread,
                                          uint64_t frame, uint64_t parent)
 {
-    VMTAP_FUNCTION_RETURN(VMTAP_ID(context), thread, frame, parent);
-#if VMTAP_LINKED
-    {
-        uint64_t word = VMTAP_WORD_();
-        if (VMTAP_LIKELY_(!vmtap_differs_(word, &context->quiet)))
-            return;
-        if (!vmtap_differs_(word, &context->pushing) &&
-            vmtap_stack_is_top_(context->stack, thread, frame, 0))
-            VMTAP_STORE_(context->stack->depth, context->stack->depth - 1);
-        else
-            vmtap_on_return_(context, thread, frame, parent);
-    }
-#endif
+    VMTAP_RETURN(context, thread, frame, parent);
 }
 
 /* An exception removes every frame above `frame`; 0 removes them all. */

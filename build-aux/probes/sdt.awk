@@ -33,7 +33,7 @@ END {
         }
         printf "#define VMTAP_SEMAPHORE_%s %s\n", name[p], semaphore
         printf "#define VMTAP_SYMBOL_%s \"%s\"\n", name[p], symbol
-        printf "#define %s_ENABLED() VMTAP_UNLIKELY_(%s)\n\n", macro[p], semaphore
+        printf "#define %s_ENABLED() VMTAP_UNLIKELY_(vmtap_is_up_(&%s))\n\n", macro[p], semaphore
     }
     print "#ifdef __clang__\n#pragma clang diagnostic push"
     print "#pragma clang diagnostic ignored \"-Wgnu-zero-variadic-macro-arguments\"\n#endif"

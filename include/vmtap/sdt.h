@@ -67,6 +67,18 @@
     ".pushsection .probes,\"awGR\",\"progbits\",vmtap_page_,comdat\n"                              \
     ".balign " VMTAP_PAGE_ "\n.Lvmtap_page: .2byte 0\n.popsection\n.endif\n.endif\n"
 
+/* Compilers load a volatile before they test it; the assembly saves that instruction. */
+VMTAP_INLINE_ int vmtap_is_up_(const volatile unsigned short *semaphore)
+{
+#if defined(__x86_64__) && defined(__GCC_ASM_FLAG_OUTPUTS__)
+    int up;
+    __asm__ __volatile__("{cmpw $0, %1|cmp %1, 0}" : "=@ccne"(up) : "m"(*semaphore));
+    return up;
+#else
+    return *semaphore != 0;
+#endif
+}
+
 /* Volatile, or a loop with no calls would test it once and miss a later attach. */
 #define VMTAP_SEMAPHORE_(name)                                                                     \
     VMTAP_BEGIN_C_                                                                                 \

@@ -42,7 +42,7 @@ void luaP_open(lua_State *L)
         tap->visits[0] = (luaP_Visit){.thread = L, .resumer = -1};
     vmtap_context_new(&tap->context, VMTAP_ID(L), engine_name, &engine, 0);
     tap->heap = vmtap_counter_new(&tap->context, "heap bytes");
-    luaP_resized(L, NULL, LUA_TNIL, L, gettotalbytes(G(L)));
+    luaP_resized(L, G(L), alloc, NULL, LUA_TNIL, L, gettotalbytes(G(L)));
 }
 
 static int is_reported(const luaP_State *tap, int visit)

@@ -54,6 +54,12 @@ typedef struct luaP_State {
     struct vmtap_counter *heap;
 } luaP_State;
 
+/* The sites' cold code makes gcc give up on inlining that it does in stock Lua. */
+#ifndef __clang__
+#undef l_sinline
+#define l_sinline static inline __attribute__((always_inline))
+#endif
+
 #define luaP_context(L) (&G(L)->tap.context)
 
 /* Lua 5.4.5 made the pointers into a stack unions. */
@@ -89,10 +95,14 @@ LUAP_FUNC void luaP_unwind(lua_State *L, const struct CallInfo *ci);
 LUAP_FUNC void luaP_centry_(lua_State *L, struct CallInfo *ci, lua_CFunction function);
 
 #define luaP_entry(L, ci, label)                                                                   \
-    vmtap_function_entry_at(luaP_context(L), VMTAP_ID(L), VMTAP_ID(ci), (ci)->parent, label,       \
-                            VMTAP_CALLER_STACK())
-#define luaP_return(L, ci)                                                                         \
-    vmtap_function_return(luaP_context(L), VMTAP_ID(L), VMTAP_ID(ci), (ci)->parent)
+    VMTAP_ENTRY(luaP_context(L), VMTAP_ID(L), VMTAP_ID(ci), (ci)->parent, label, VMTAP_CALLER_STACK())
+#define luaP_return(L, ci) VMTAP_RETURN(luaP_context(L), VMTAP_ID(L), VMTAP_ID(ci), (ci)->parent)
+/* `result` is the function's own slot. Reading it again spares a register that would hold it. */
+#define luaP_returnto(L, result) \
+    do { \
+        luaP_return(L, (L)->ci); \
+        (result) = luaP_slot((L)->ci->func); \
+    } while (0)
 #define luaP_centry(L, ci, function)                                                               \
     (l_unlikely(vmtap_entry_wanted(luaP_context(L))) ? luaP_centry_(L, ci, function) : (void)0)
 
@@ -115,8 +125,15 @@ enum { LUAP_TOKENS = 16 };
 typedef struct luaP_Tokens {
     unsigned count;
     unsigned field; /* the count just after the `=` of a field in a table constructor */
-    int kind[LUAP_TOKENS];
-    TString *text[LUAP_TOKENS];
+    /* Copies of llex.h's Token, which is not declared yet. */
+    struct {
+        int kind;
+        union {
+            TString *text;
+            lua_Integer integer;
+            lua_Number number;
+        } value;
+    } taken[LUAP_TOKENS];
 } luaP_Tokens;
 
 typedef struct luaP_Compile {
@@ -126,8 +143,7 @@ typedef struct luaP_Compile {
 } luaP_Compile;
 
 #define luaP_token(ls)                                                                             \
-    ((ls)->tap.kind[(ls)->tap.count % LUAP_TOKENS] = (ls)->t.token,                                \
-     (ls)->tap.text[(ls)->tap.count % LUAP_TOKENS] = (ls)->t.seminfo.ts, (ls)->tap.count++)
+    memcpy(&(ls)->tap.taken[(ls)->tap.count++ % LUAP_TOKENS], &(ls)->t, sizeof(ls)->t)
 
 #define luaP_nameslot(function, mask) ((unsigned)(VMTAP_ID(function) * 0x9e3779b1U >> 16) & (mask))
 
@@ -169,9 +185,8 @@ LUAP_FUNC void luaP_refresh(struct vmtap_context *context);
                                luaP_firstphase(L)))
 
 /* As for a lua_Alloc, `old_size` is the type of a new object when `old` is NULL. */
-#define luaP_resized(L, old, old_size, block, size)                                                \
-    (l_unlikely(((old) && vmtap_free_wanted(luaP_context(L))) ||                                   \
-                ((block) && vmtap_alloc_wanted(luaP_context(L))))                                  \
+#define luaP_resized(L, g, wanted, old, old_size, block, size)                                     \
+    (l_unlikely(vmtap_##wanted##_wanted(&(g)->tap.context))                                        \
          ? luaP_resized_(L, old, old_size, block, size)                                            \
          : (void)0)
 

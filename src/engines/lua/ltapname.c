@@ -8,6 +8,8 @@
 
 enum { NAME_BYTES = 1024, FIRST_NAME_SLOTS = 512 };
 
+_Static_assert(sizeof(((luaP_Tokens *)0)->taken[0]) == sizeof(Token), "Lua's Token has changed");
+
 static const char *source_name(const char *chunkname, size_t length, char buffer[LUA_IDSIZE])
 {
     if (*chunkname == '@' || *chunkname == '=')
@@ -33,12 +35,12 @@ static int token(const luaP_Tokens *tokens, unsigned back)
 {
     if (back > LUAP_TOKENS || back > tokens->count)
         return 0;
-    return tokens->kind[(tokens->count - back) % LUAP_TOKENS];
+    return tokens->taken[(tokens->count - back) % LUAP_TOKENS].kind;
 }
 
 static const char *token_text(const luaP_Tokens *tokens, unsigned back)
 {
-    return getstr(tokens->text[(tokens->count - back) % LUAP_TOKENS]);
+    return getstr(tokens->taken[(tokens->count - back) % LUAP_TOKENS].value.text);
 }
 
 static size_t append(char name[NAME_BYTES], size_t length, const char *text)
