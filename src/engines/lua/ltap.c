@@ -129,12 +129,12 @@ void luaP_leaveto(lua_State *L, int depth, int status)
 void luaP_call(lua_State *L, StkId func, int results, int yieldable)
 {
     int depth = luaP_depth(L);
-    luaP_visit(L);
+    luaP_enter(L);
     if (yieldable)
         luaD_call(L, func, results);
     else
         luaD_callnoyield(L, func, results);
-    luaP_leaveto(L, depth, LUA_OK);
+    luaP_leave(L, depth, LUA_OK);
 }
 
 void luaP_centry_(lua_State *L, CallInfo *ci, lua_CFunction function)

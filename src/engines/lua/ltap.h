@@ -98,11 +98,21 @@ LUAP_FUNC void luaP_centry_(lua_State *L, struct CallInfo *ci, lua_CFunction fun
     VMTAP_ENTRY(luaP_context(L), VMTAP_ID(L), VMTAP_ID(ci), (ci)->parent, label, VMTAP_CALLER_STACK())
 #define luaP_return(L, ci) VMTAP_RETURN(luaP_context(L), VMTAP_ID(L), VMTAP_ID(ci), (ci)->parent)
 /* `result` is the function's own slot. Reading it again spares a register that would hold it. */
-#define luaP_returnto(L, result) \
-    do { \
-        luaP_return(L, (L)->ci); \
-        (result) = luaP_slot((L)->ci->func); \
+#if VMTAP_LINKED
+#define luaP_returnto(L, result)                                                                   \
+    do {                                                                                           \
+        luaP_return(L, (L)->ci);                                                                   \
+        (result) = luaP_slot((L)->ci->func);                                                       \
     } while (0)
+#else
+#define luaP_returnto(L, result) luaP_return(L, (L)->ci)
+#endif
+/* Without the hint, clang moves the entry site off the straight path and jumps back from it. */
+#ifdef __clang__
+#define luaP_calltag(tag) __builtin_expect(tag, LUA_VLCL)
+#else
+#define luaP_calltag(tag) (tag)
+#endif
 #define luaP_centry(L, ci, function)                                                               \
     (l_unlikely(vmtap_entry_wanted(luaP_context(L))) ? luaP_centry_(L, ci, function) : (void)0)
 

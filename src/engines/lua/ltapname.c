@@ -10,10 +10,19 @@ enum { NAME_BYTES = 1024, FIRST_NAME_SLOTS = 512 };
 
 _Static_assert(sizeof(((luaP_Tokens *)0)->taken[0]) == sizeof(Token), "Lua's Token has changed");
 
+/* Many hosts name a chunk by its bare path, which Lua would show as if it were the code. */
+static int is_path(const char *chunkname, size_t length)
+{
+    return length > 4 && strcmp(chunkname + length - 4, ".lua") == 0 &&
+           !strpbrk(chunkname, " \t\r\n");
+}
+
 static const char *source_name(const char *chunkname, size_t length, char buffer[LUA_IDSIZE])
 {
     if (*chunkname == '@' || *chunkname == '=')
         return chunkname + 1;
+    if (is_path(chunkname, length))
+        return chunkname;
     luaO_chunkid(buffer, chunkname, length);
     return buffer;
 }
@@ -86,7 +95,7 @@ void luaP_label(Proto *function, struct LexState *ls)
     if (function->source) {
         const char *source = getstr(function->source);
         file = source_name(source, tsslen(function->source), buffer);
-        if (*source == '@')
+        if (*source == '@' || file == source)
             file = short_path(file);
     }
     const char *own = function->linedefined == 0 ? "<main>" : NULL;
