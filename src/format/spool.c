@@ -5,7 +5,7 @@
 #include <poll.h>
 #include <stdlib.h>
 
-enum { SMALL_BLOCK = 8 << 10, LARGE_BLOCK = 1 << 20, BLOCKS_IN_BUDGET = 8 };
+enum { SMALL_BLOCK = 1 << 10, LARGE_BLOCK = 1 << 20, BLOCKS_IN_BUDGET = 8 };
 
 struct vmt_spool *vmt_spool_new(size_t budget, bool flight)
 {
@@ -122,6 +122,9 @@ struct vmt_block *vmt_spool_take(struct vmt_spool *spool, uint32_t stream, size_
                                  size_t wish)
 {
     size_t size = wish < spool->largest_block ? wish : spool->largest_block;
+    /* An idle stream keeps its block, so each gets no more than a share of the budget. */
+    while (size > SMALL_BLOCK && size * 2 * spool->references > spool->budget)
+        size /= 2;
     if (least < SMALL_BLOCK)
         least = SMALL_BLOCK;
     if (size < least)

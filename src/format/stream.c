@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-enum { FIRST_BLOCK = 16 << 10, MAX_NAMES = 4 };
+enum { FIRST_BLOCK = 1 << 10, FIRST_CACHE = 32, LARGEST_CACHE = 4096, MAX_NAMES = 4 };
 
 /* A record with its names measured. */
 struct pending {
@@ -17,8 +17,13 @@ struct pending {
 struct vmt_stream *vmt_stream_open(struct vmt_spool *spool, uint64_t context, const char *name)
 {
     struct vmt_stream *stream = calloc(1, sizeof *stream);
-    if (!stream)
+    struct vmt_cached_label *cache = stream ? calloc(FIRST_CACHE, sizeof *cache) : NULL;
+    if (!cache) {
+        free(stream);
         return NULL;
+    }
+    stream->cache = cache;
+    stream->cache_mask = FIRST_CACHE - 1;
     stream->spool = spool;
     stream->number = vmt_spool_join(spool);
     stream->next_size = FIRST_BLOCK;
@@ -44,13 +49,15 @@ void vmt_stream_close(struct vmt_stream *stream)
         return;
     seal(stream);
     vmt_spool_release(stream->spool);
+    free(stream->cache);
+    free(stream->shown);
     free(stream);
 }
 
 static uint32_t number_of(struct vmt_stream *stream, uint64_t id, enum vmt_kind kind,
                           const char *text, size_t length)
 {
-    struct vmt_cached_label *cached = &stream->cache[id % VMT_STREAM_CACHE];
+    struct vmt_cached_label *cached = &stream->cache[id & stream->cache_mask];
     if (cached->id != id || cached->serial != stream->serial)
         *cached = (struct vmt_cached_label){id, stream->serial,
                                             vmt_encode_label(&stream->encoder, kind, text, length)};
@@ -118,6 +125,37 @@ static size_t room_for(const struct pending *pending, size_t keep)
     return room;
 }
 
+/* A new block starts with no labels, so nothing is carried over. Without memory it stays small. */
+static void grow_cache(struct vmt_stream *stream)
+{
+    size_t slots = stream->cache_mask + 1;
+    while (slots < LARGEST_CACHE && slots * 2 * sizeof *stream->cache <= stream->block->size)
+        slots *= 2;
+    struct vmt_cached_label *cache =
+        slots > stream->cache_mask + 1 ? calloc(slots, sizeof *cache) : NULL;
+    if (cache) {
+        free(stream->cache);
+        stream->cache = cache;
+        stream->cache_mask = slots - 1;
+    }
+}
+
+static bool fit_stack(struct vmt_stream *stream, size_t depth)
+{
+    if (depth <= stream->stack_room)
+        return true;
+    size_t room = depth * 2 + 16 < VMT_MAX_DEPTH ? depth * 2 + 16 : VMT_MAX_DEPTH;
+    uint64_t *shown = depth <= room
+                          ? realloc(stream->shown, room * (sizeof *shown + sizeof *stream->pushed))
+                          : NULL;
+    if (!shown)
+        return false;
+    stream->shown = shown;
+    stream->pushed = (uint32_t *)(shown + room);
+    stream->stack_room = (uint32_t)room;
+    return true;
+}
+
 static bool open_block(struct vmt_stream *stream, const struct pending *pending)
 {
     /* A block takes up where the last one ended, so that a trace loses no time between them. */
@@ -129,8 +167,9 @@ static bool open_block(struct vmt_stream *stream, const struct pending *pending)
                                    stream->next_size);
     if (!stream->block)
         return false;
+    grow_cache(stream);
     if (stream->next_size < VMT_MAX_CHUNK)
-        stream->next_size *= 2;
+        stream->next_size *= 4;
     stream->encoder = (struct vmt_encoder){.at = stream->block->bytes};
     stream->end = stream->block->bytes + stream->block->size;
     if (stream->context.as.context.name.text)
@@ -189,7 +228,8 @@ bool vmt_stream_put(struct vmt_stream *stream, const struct vmt_record *record,
     struct pending pending = measure(record, stack);
     size_t keep = stack ? frames_kept(stream, &pending) : 0;
     bool opens = !has_room(stream, &pending, keep);
-    bool written = !opens || open_block(stream, &pending);
+    bool written =
+        (!stack || fit_stack(stream, stack->depth)) && (!opens || open_block(stream, &pending));
     if (written) {
         if (stack)
             show(stream, &pending, opens ? 0 : keep);
@@ -197,6 +237,7 @@ bool vmt_stream_put(struct vmt_stream *stream, const struct vmt_record *record,
             encode(stream, &pending);
         vmt_stream_commit(stream, stream->encoder.at);
     } else {
+        seal(stream);
         stream->context.as.context.gap = 1;
         atomic_fetch_add(record->type == VMT_SAMPLE ? &stream->spool->dropped_samples
                                                     : &stream->spool->dropped_events,

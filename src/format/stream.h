@@ -11,8 +11,6 @@
 #include "format/label.h"
 #include "format/spool.h"
 
-enum { VMT_STREAM_CACHE = 4096 };
-
 /* Labels with the head of <vmtap/label.h>, outermost first; at most VMT_MAX_DEPTH. */
 struct vmt_stack {
     const char *const *labels;
@@ -31,13 +29,16 @@ struct vmt_stream {
     uint32_t next_size;
     /* Repeated at the head of each block. A stream without a name is no context's. */
     struct vmt_record context;
+    /* These grow with the blocks and the stacks, so that a quiet context costs little. */
     struct vmt_cached_label {
         uint64_t id;
         uint32_t serial;
         uint32_t number;
-    } cache[VMT_STREAM_CACHE];
-    uint64_t shown[VMT_MAX_DEPTH]; /* the label ids of the stack as the block has it */
-    uint32_t pushed[VMT_MAX_DEPTH];
+    } * cache;
+    uint64_t cache_mask;
+    uint64_t *shown; /* the label ids of the stack as the block has it */
+    uint32_t *pushed;
+    uint32_t stack_room;
 };
 
 /* `name` must outlive the stream; it is NULL for a stream that is no context's. NULL: no memory. */
@@ -67,10 +68,10 @@ static inline bool vmt_stream_call(struct vmt_stream *stream, uint64_t time, con
 {
     uint64_t id = vmtap_label_id(label);
     uint64_t step = time - stream->encoder.time;
-    const struct vmt_cached_label *cached = &stream->cache[id % VMT_STREAM_CACHE];
+    const struct vmt_cached_label *cached = &stream->cache[id & stream->cache_mask];
     uint8_t *at = stream->encoder.at;
     if ((uintptr_t)at + 4 > (uintptr_t)stream->end || step >= VMT_SHORT_TIME || cached->id != id ||
-        cached->serial != stream->serial || stream->depth == VMT_MAX_DEPTH)
+        cached->serial != stream->serial || stream->depth == stream->stack_room)
         return false;
     uint32_t bits = VMT_FORM_CALL | (uint32_t)step << 2 | cached->number << 16;
     stream->encoder.time = time;
