@@ -21,9 +21,10 @@ packages_check-tracers = $(packages_check) tracers
 packages_check-ports = $(packages_check) ports
 packages_check-packages = $(packages_check) deb
 packages_deb = deb
+packages_soak = $(packages_check)
 
 targets = all demo check check-exports check-tracers check-ports check-packages bench \
-	install uninstall dist distcheck deb
+	install uninstall dist distcheck deb soak update-abi
 .PHONY: $(targets) clean
 .NOTPARALLEL:
 

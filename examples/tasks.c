@@ -56,7 +56,7 @@ bool run_tasks(struct vm *vm)
         vmtap_task_end(HERE(vm), task->id, task->function->name);
         free(task);
     }
-    vmtap_host_pop(&vm->context);
+    vmtap_host_pop(&vm->context, label);
     vmtap_label_free(label);
     return succeeded;
 }

@@ -134,8 +134,9 @@ VMTAP_STATIC_ void vmtap_context_free(struct vmtap_context *context, uint64_t th
 }
 
 /*
- * The host enters and leaves the engine. Only time inside an execution is profiled. These two call
- * the library even while detached: a profiler that starts later must know which context runs.
+ * The host enters and leaves the engine, both on one OS thread. Only time inside an execution is
+ * profiled. These two call the library even while detached: a profiler that starts later must know
+ * which context runs.
  */
 VMTAP_INLINE_ void vmtap_execute_begin(struct vmtap_context *context, uint64_t thread,
                                        const char *name)
@@ -273,17 +274,18 @@ VMTAP_INLINE_ void vmtap_poll(struct vmtap_context *context, uint64_t thread)
 }
 
 /*
- * A frame of the host's own, above whatever runs now. An unwind or a yield of the frame beneath
- * removes it. It shows in recordings and on the published stack; it fires no probe.
+ * A frame of the host's own, above whatever runs now. It shows in recordings and on the published
+ * stack, and fires no probe. An unwind or a yield of the frame beneath removes it, as does the end
+ * of the execution that it was pushed in; its pop then does nothing.
  */
 VMTAP_INLINE_ void vmtap_host_push(struct vmtap_context *context, const char *label)
 {
     VMTAP_ALWAYS_(context, HOST_PUSH, 0, 0, 0, label);
 }
 
-VMTAP_INLINE_ void vmtap_host_pop(struct vmtap_context *context)
+VMTAP_INLINE_ void vmtap_host_pop(struct vmtap_context *context, const char *label)
 {
-    VMTAP_ALWAYS_(context, HOST_POP, 0, 0, 0, NULL);
+    VMTAP_ALWAYS_(context, HOST_POP, 0, 0, 0, label);
 }
 
 /* Threads */
@@ -364,7 +366,7 @@ VMTAP_INLINE_ void vmtap_gc_begin(struct vmtap_context *context, uint64_t thread
 #if VMTAP_LINKED && !defined(VMTAP_SDT_H)
     /* This back end has no semaphores in the word, so the library learns of a tracer here. */
     if (vmtap_enabled_())
-        VMTAP_ALWAYS_(context, POLL, thread, 0, 0, NULL);
+        VMTAP_ALWAYS_(context, POLL, thread, 1, 0, NULL);
 #endif
     VMTAP_REPORT_(context, GC_BEGIN, thread, zone, heap_bytes, reason);
 }

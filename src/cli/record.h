@@ -14,6 +14,10 @@
 int cli_record_command(char *const *command, const struct vmtap_options *options, char ***files);
 void cli_free_files(char **files);
 
+/* Frees the name `path`, and checks that it can be written. Reports a failure and returns nonzero.
+ */
+int cli_record_make_way(const char *path);
+
 /* Prints the closing line: the file, the samples, the rate achieved, and anything dropped. */
 void cli_record_summary(char *const *files);
 

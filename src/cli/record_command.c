@@ -65,7 +65,7 @@ static char **find_files(const char *path)
  * The first engine takes the name, so it must be free. The last run's files become FILE.old and
  * FILE.old.PID, so that none is lost at once and none is taken for this run's.
  */
-static int make_way(const char *path)
+int cli_record_make_way(const char *path)
 {
     char old[PATH_MAX];
     struct stat status;
@@ -175,7 +175,7 @@ int cli_record_command(char *const *command, const struct vmtap_options *options
 {
     bool ran = false;
     *files = NULL;
-    if (make_way(options->path) != 0)
+    if (cli_record_make_way(options->path) != 0)
         return CLI_FAILURE;
     if (!set_environment(options))
         return cli_error("cannot set the environment: %s", strerror(errno));

@@ -193,10 +193,11 @@ static bool change_stack(vmt_state *state, const struct event *event)
         end_span(state, RECORD(VMT_PHASE_END, phase, first, name, 0, 0), VMT_PHASE, first);
         return true;
     case VMTAP_ON_HOST_PUSH_:
-        vmt_overlay_push(state, VMT_HOST, 0, event->name ? event->name : vmt_unknown.text);
+        vmt_overlay_push(state, VMT_HOST, VMTAP_ID(event->name),
+                         event->name ? event->name : vmt_unknown.text);
         return true;
     case VMTAP_ON_HOST_POP_:
-        vmt_overlay_pop(state, VMT_HOST, 0);
+        vmt_overlay_pop(state, VMT_HOST, VMTAP_ID(event->name));
         return true;
     default:
         return false;
@@ -274,7 +275,7 @@ static void handle(vmt_state *state, const struct event *event)
 {
     enum vmtap_event_ type = event->type;
     struct vmt_site site = {.thread = event->thread,
-                            .ask_tracers = type == VMTAP_ON_POLL_,
+                            .ask_tracers = type == VMTAP_ON_POLL_ && event->first,
                             .walkable = type != VMTAP_ON_FREE_ && type != VMTAP_ON_MOVE_ &&
                                         type != VMTAP_ON_THREAD_FREE_ &&
                                         type != VMTAP_ON_CODE_UNLOAD_};
@@ -292,6 +293,8 @@ static void handle(vmt_state *state, const struct event *event)
 void vmtap_on_event_(struct vmtap_context *context, enum vmtap_event_ type, uint64_t thread,
                      uint64_t first, uint64_t second, const char *name)
 {
+    if (type == VMTAP_ON_POLL_ && !first && is_tracing(context->state_))
+        return;
     int saved = errno;
     vmt_state *state = state_of(context);
     struct event event = {type, thread, first, second, name, VMTAP_ID(__builtin_dwarf_cfa())};

@@ -2,6 +2,7 @@
 
 #include "runtime/emit.h"
 #include "runtime/os_thread.h"
+#include "runtime/overlay.h"
 #include "runtime/pseudo.h"
 #include "runtime/publish.h"
 #include "runtime/registry.h"
@@ -89,7 +90,8 @@ void vmt_execution_begin(vmt_state *state, uint64_t thread, const char *name)
         if (!state->executions)
             state->root_thread = thread;
         state->executions++;
-    } else if (repeats) {
+    } else if (repeats && state->running) {
+        /* If it is not running, the last execution ended on another OS thread: take its place. */
         next[-1].repeats++;
     }
     if (fits || repeats)
@@ -133,8 +135,10 @@ void vmt_execution_end(vmt_state *state, uint64_t thread, const char *name)
         os_thread->executions[depth - 1].repeats--;
     } else if (depth) {
         os_thread->depth--;
+        state->executions--;
+        vmt_overlay_leave_execution(state);
         /* Whatever was unknown, a context outside every execution has no frames. */
-        if (!--state->executions && state->stacking && !state->engine.walk)
+        if (!state->executions && state->stacking && !state->engine.walk)
             vmt_pseudo_seed(state, 0, 0);
         set_running(state, os_thread, false);
     } else {

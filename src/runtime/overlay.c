@@ -70,13 +70,11 @@ static void listen_for_host(vmt_state *state)
 void vmt_overlay_push(vmt_state *state, enum vmt_overlay_kind kind, uint64_t zone,
                       const char *label)
 {
-    struct vmt_overlay overlay = {.label = label, .zone = zone, .kind = kind};
-    bool lost = kind == VMT_HOST && state->lost_host_frames;
-    struct vmt_overlay *overlays = lost ? NULL
-                                        : vmt_grow(state->overlays, &state->overlay_room,
-                                                   state->overlay_count + 1, sizeof overlay);
+    struct vmt_overlay overlay = {
+        .label = label, .zone = zone, .executions = state->executions, .kind = kind};
+    struct vmt_overlay *overlays =
+        vmt_grow(state->overlays, &state->overlay_room, state->overlay_count + 1, sizeof overlay);
     if (!overlays) {
-        state->lost_host_frames += kind == VMT_HOST;
         if (state->settings.spool)
             state->settings.spool->dropped_events++;
         return;
@@ -100,20 +98,34 @@ static void remove_at(vmt_state *state, size_t index)
         listen_for_host(state);
 }
 
+static void pop_at(vmt_state *state, size_t index)
+{
+    if (state->stacking)
+        vmt_pseudo_pop_overlay(state, state->overlays[index].label);
+    remove_at(state, index);
+}
+
 void vmt_overlay_pop(vmt_state *state, enum vmt_overlay_kind kind, uint64_t zone)
 {
-    if (kind == VMT_HOST && state->lost_host_frames) {
-        state->lost_host_frames--;
+    size_t found = state->overlay_count;
+    while (found > 0 &&
+           (state->overlays[found - 1].kind != kind || state->overlays[found - 1].zone != zone))
+        found--;
+    if (!found)
         return;
-    }
-    for (size_t index = state->overlay_count; index-- > 0;) {
-        if (state->overlays[index].kind == kind && state->overlays[index].zone == zone) {
-            if (state->stacking)
-                vmt_pseudo_pop_overlay(state, state->overlays[index].label);
-            remove_at(state, index);
-            return;
-        }
-    }
+    /* Host frames above this one were left by a jump. */
+    for (size_t index = state->overlay_count; kind == VMT_HOST && index-- > found;)
+        if (state->overlays[index].kind == VMT_HOST)
+            pop_at(state, index);
+    pop_at(state, found - 1);
+}
+
+void vmt_overlay_leave_execution(vmt_state *state)
+{
+    for (size_t index = state->overlay_count; index-- > 0;)
+        if (state->overlays[index].kind == VMT_HOST &&
+            state->overlays[index].executions > state->executions)
+            pop_at(state, index);
 }
 
 static void remove_above(vmt_state *state, uint64_t thread, uint64_t frame)

@@ -18,6 +18,8 @@ const char *vmt_overlay_phase_label(vmt_state *state, const char *phase);
 /* Each removes the overlays of the frames that an event is about to remove. */
 void vmt_overlay_unwind(vmt_state *state, uint64_t thread, uint64_t frame);
 void vmt_overlay_leave_thread(vmt_state *state, uint64_t thread, bool ended);
+/* After an execution has ended. */
+void vmt_overlay_leave_execution(vmt_state *state);
 
 /* Removes all but the host's, whose events are never missed. */
 void vmt_overlay_reset(vmt_state *state);

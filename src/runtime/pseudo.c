@@ -88,7 +88,10 @@ static bool push_link(vmt_state *state, uint64_t thread)
         return false;
     }
     state->chain = chain;
-    chain[state->links] = (struct vmt_link){thread, state->context->stack->depth, -1};
+    /* On an unknown base, what is there already lies among this thread's frames. */
+    const struct vmtap_stack *stack = state->context->stack;
+    bool is_first = !state->links && stack->flags && !state->stale;
+    chain[state->links] = (struct vmt_link){thread, is_first ? 0 : stack->depth, -1};
     set_links(state, state->links + 1);
     return true;
 }
@@ -184,14 +187,18 @@ static void drop_calls_from(vmt_state *state, int32_t depth)
 }
 
 /* An event named a frame that is not here, so the running thread's frames are unknown. */
-static void lose_thread(vmt_state *state)
+static void lose_thread(vmt_state *state, bool leaving)
 {
     struct vmtap_stack *stack = state->context->stack;
     if (state->engine.walk) {
         forget(state);
         return;
     }
+    if (!state->links)
+        return;
     drop_calls_from(state, stack->base);
+    if (leaving)
+        truncate_to(state, stack->base);
     if (stack->base == 0) {
         set_flags(stack, VMTAP_STACK_INCOMPLETE);
     } else if (state->chain[state->links - 1].unknown_at < 0) {
@@ -200,35 +207,53 @@ static void lose_thread(vmt_state *state)
     }
 }
 
+/* The unknown base has turned out empty. An overlay whose place is unknown may still lie in it. */
+static void complete(vmt_state *state)
+{
+    uint64_t thread = state->context->stack->thread;
+    for (size_t index = 0; index < state->overlay_count; index++)
+        if (state->overlays[index].frame != 0)
+            return;
+    forget(state);
+    if (push_overlays(state, 0, 0)) {
+        set_flags(state->context->stack, 0);
+        push_link(state, thread);
+    }
+}
+
 /* The running thread is known to have no frames. */
-static void empty_thread(vmt_state *state)
+static void empty_thread(vmt_state *state, bool leaving)
 {
     struct vmtap_stack *stack = state->context->stack;
     if (!state->links)
         return;
+    bool on_unknown = stack->flags && state->links == 1;
     drop_calls_from(state, stack->base);
     if (state->chain[state->links - 1].unknown_at >= 0)
         truncate_to(state, state->chain[state->links - 1].unknown_at);
-    if (stack->flags && !state->stale && state->links == 1 && stack->thread == state->root_thread)
-        set_flags(stack, 0);
+    if (on_unknown && leaving)
+        truncate_to(state, stack->base);
+    if (on_unknown && !state->stale && stack->thread == state->root_thread)
+        complete(state);
 }
 
-static void drop_above(vmt_state *state, uint64_t frame)
+/* With `leaving`, frames are being removed, so an overlay whose place is unknown may be too. */
+static void drop_above(vmt_state *state, uint64_t frame, bool leaving)
 {
     int32_t index = frame ? find(state, frame) : -1;
     if (index >= 0)
         drop_calls_from(state, index + 1);
     else if (frame)
-        lose_thread(state);
+        lose_thread(state, leaving);
     else
-        empty_thread(state);
+        empty_thread(state, leaving);
 }
 
 void vmt_pseudo_entry(vmt_state *state, uint64_t thread, uint64_t frame, uint64_t parent,
                       const char *label, uint64_t native)
 {
     run(state, thread, frame);
-    drop_above(state, parent);
+    drop_above(state, parent, false);
     if (state->links || push_link(state, thread))
         push(state, label, frame, native);
 }
@@ -240,15 +265,15 @@ void vmt_pseudo_return(vmt_state *state, uint64_t thread, uint64_t frame, uint64
     if (index >= 0)
         truncate_to(state, index);
     else if (parent)
-        lose_thread(state);
+        lose_thread(state, true);
     if (!parent)
-        empty_thread(state);
+        empty_thread(state, true);
 }
 
 void vmt_pseudo_unwind(vmt_state *state, uint64_t thread, uint64_t frame)
 {
     run(state, thread, 0);
-    drop_above(state, frame);
+    drop_above(state, frame, true);
 }
 
 void vmt_pseudo_switch(vmt_state *state, uint64_t thread, uint64_t previous,
@@ -297,7 +322,7 @@ void vmt_pseudo_pop_overlay(vmt_state *state, const char *label)
 
 bool vmt_pseudo_is_plain(const vmt_state *state)
 {
-    if (state->stale || state->context->stack->depth > VMTAP_STACK_CAPACITY)
+    if (state->stale || !state->links || state->context->stack->depth > VMTAP_STACK_CAPACITY)
         return false;
     for (size_t link = 0; link < state->links; link++)
         if (state->chain[link].unknown_at >= 0)

@@ -105,6 +105,7 @@ static void free_recording(struct vmt_recording *recording)
 /* The timer thread writes the first records too, because a write can raise a signal. */
 static int start_timer(struct vmt_recording *recording)
 {
+    recording->starters_cpu = vmt_this_cpu();
     int error = vmt_thread_start(&recording->timer, vmt_timer_run, recording);
     pthread_mutex_lock(&recording->lock);
     while (!error && !recording->ready)

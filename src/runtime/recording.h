@@ -17,6 +17,7 @@ struct vmt_recording {
     char command[1024];
     char host[256];
     pthread_t timer;
+    int starters_cpu;
 
     pthread_mutex_t lock;
     pthread_cond_t wake; /* the timer and those who wait for it */

@@ -33,7 +33,8 @@ struct vmt_settings {
 struct vmt_overlay {
     const char *label;
     uint64_t thread, frame;
-    uint64_t zone;
+    uint64_t zone;       /* or for the host's, the label's address */
+    unsigned executions; /* of the context, when it was pushed */
     enum vmt_overlay_kind { VMT_PAUSE, VMT_PHASE, VMT_COMPILE, VMT_HOST } kind;
 };
 
@@ -51,9 +52,10 @@ struct vmtap_state_ {
     struct vmt_stream *trace;
     struct vmt_clock clock;
 
-    atomic_bool lock;
-    bool changed; /* the settings, since the engine last looked */
-    bool joined;  /* the engine has seen the present recording */
+    /* In a word of its own, because compilers read neighbouring flags in one load. */
+    _Alignas(8) atomic_bool lock;
+    _Alignas(8) bool changed; /* the settings, since the engine last looked */
+    bool joined;              /* the engine has seen the present recording */
     bool forbidden;
     bool unloaded; /* the engine's binary, and perhaps the context with it */
     bool freed;
@@ -92,7 +94,7 @@ struct vmtap_state_ {
     uint64_t *deep; /* the frames past its capacity */
     size_t deep_room;
     struct vmt_overlay *overlays;
-    size_t overlay_count, overlay_room, lost_host_frames;
+    size_t overlay_count, overlay_room;
     struct vmt_phase_label *phase_labels;
     struct vmt_frame_list {
         struct vmtap_frame *frames;

@@ -130,6 +130,29 @@ void vmt_thread_be_punctual(const char *name)
 #endif
 }
 
+int vmt_this_cpu(void)
+{
+#ifdef VMT_LINUX
+    return sched_getcpu();
+#else
+    return -1;
+#endif
+}
+
+void vmt_thread_leave_cpu(int cpu)
+{
+    (void)cpu;
+#ifdef VMT_LINUX
+    cpu_set_t allowed;
+    if (cpu < 0 || cpu >= CPU_SETSIZE || sched_getaffinity(0, sizeof allowed, &allowed) != 0)
+        return;
+    cpu_set_t others = allowed;
+    CPU_CLR(cpu, &others);
+    if (sched_setaffinity(0, sizeof others, &others) == 0)
+        sched_setaffinity(0, sizeof allowed, &allowed);
+#endif
+}
+
 bool vmt_thread_isolate(int fd)
 {
     (void)fd;

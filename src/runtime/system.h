@@ -25,6 +25,11 @@ int vmt_thread_start(pthread_t *thread, void *(*run)(void *), void *argument);
 /* Names the calling thread, and asks that it wake on time. */
 void vmt_thread_be_punctual(const char *name);
 
+/* -1 if unknown. */
+int vmt_this_cpu(void);
+/* Moves the calling thread off a CPU, without binding it to another. */
+void vmt_thread_leave_cpu(int cpu);
+
 /* Gives the calling thread a descriptor table of its own, with only `fd`. False if it cannot. */
 bool vmt_thread_isolate(int fd);
 

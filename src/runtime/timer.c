@@ -13,12 +13,18 @@
 /* Below this interval a sleep costs as much as a spin, and comes back late. */
 #define SPIN_BELOW (50 * VMT_MICROSECOND)
 
+/* A spin that loses the CPU for this long may be taking it from the engine, and so sleeps a while.
+ */
+#define PREEMPTED (500 * VMT_MICROSECOND)
+#define REST (20 * VMT_MILLISECOND)
+
 struct timer {
     struct vmt_recording *recording;
     bool spins;
+    bool spun; /* since the last chores, which take time of their own */
     uint64_t random;
     uint64_t ticks;
-    uint64_t tick_at, baseline_at, chores_at, flush_at, counters_at, end_at;
+    uint64_t tick_at, baseline_at, chores_at, flush_at, counters_at, end_at, spin_at;
 };
 
 static bool is_asked(const struct vmt_recording *recording)
@@ -27,12 +33,21 @@ static bool is_asked(const struct vmt_recording *recording)
            atomic_load_explicit(&recording->dump_asked, memory_order_relaxed);
 }
 
-static uint64_t wait_until(const struct timer *timer, uint64_t deadline, bool spin)
+static uint64_t wait_until(struct timer *timer, uint64_t deadline, bool ticking)
 {
     struct vmt_recording *recording = timer->recording;
     uint64_t now = vmt_now();
-    while (spin && now < deadline)
-        now = vmt_now();
+    if (ticking && timer->spins && now >= timer->spin_at) {
+        while (now < deadline)
+            now = vmt_now();
+        if (now - deadline > PREEMPTED && timer->spun)
+            timer->spin_at = now + REST;
+        timer->spun = true;
+        return now;
+    }
+    /* A shorter sleep would leave an engine on the same CPU no time to run. */
+    if (recording->settings.interval < SPIN_BELOW && deadline < now + SPIN_BELOW / 2)
+        deadline = now + SPIN_BELOW / 2;
     if (now >= deadline)
         return now;
     pthread_mutex_lock(&recording->lock);
@@ -72,6 +87,7 @@ static void do_chores(struct timer *timer, uint64_t now)
     bool all_counters = now >= timer->counters_at;
     bool flush = now >= timer->flush_at;
     timer->chores_at = now + CHORE_PERIOD;
+    timer->spun = false;
     if (all_counters)
         timer->counters_at = now + COUNTER_PERIOD;
     if (flush)
@@ -112,7 +128,7 @@ static void run(struct timer *timer)
         uint64_t deadline = timer->chores_at < timer->end_at ? timer->chores_at : timer->end_at;
         if (ticking && timer->tick_at < deadline)
             deadline = timer->tick_at;
-        uint64_t now = wait_until(timer, deadline, ticking && timer->spins);
+        uint64_t now = wait_until(timer, deadline, ticking);
         if (now >= timer->end_at)
             break;
         if (recording->dump_asked) {
@@ -154,6 +170,8 @@ void *vmt_timer_run(void *argument)
                           .flush_at = start + FLUSH_PERIOD,
                           .end_at = duration ? start + duration : UINT64_MAX};
     vmt_thread_be_punctual("vmtap-timer");
+    if (timer.spins)
+        vmt_thread_leave_cpu(recording->starters_cpu);
     recording->output.isolated = vmt_thread_isolate(recording->output.fd);
     int error = recording->start_error = write_head(recording);
     if (!error)

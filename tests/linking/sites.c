@@ -50,7 +50,7 @@ int the_rest(struct vmtap_context *context)
     vmtap_counter_reset(counter, *vmtap_counter_cell(counter) + (int64_t)*vmtap_jit_word());
     vmtap_counter_free(counter);
     vmtap_code_unload(context, 1, 2, 3, label);
-    vmtap_host_pop(context);
+    vmtap_host_pop(context, label);
     vmtap_execute_end(context, 1, "name");
     vmtap_context_free(context, 1);
     vmtap_label_free(label);
