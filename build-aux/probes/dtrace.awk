@@ -8,7 +8,7 @@ END {
     print "#undef _DT_INTTYPE\n#define _DT_INTTYPE(expr) __typeof__(expr)\n#endif\n"
     for (p = 1; p <= probes; p++) {
         theirs = "VMTAP_DTRACE_" substr(macro[p], length("VMTAP_") + 1)
-        printf "#define %s_ENABLED() VMTAP_UNLIKELY_(%s_ENABLED())\n", macro[p], theirs
+        printf "#define %s_ENABLED() VMTAP_UNLIKELY_(__extension__(%s_ENABLED()))\n", macro[p], theirs
         begin_wrapper(p)
         printf "    %s(%s);\n", theirs, arguments(p, "(char *)(uintptr_t)NAME", "NAME")
         # Old versions of `dtrace -G` mishandle a probe in tail position.

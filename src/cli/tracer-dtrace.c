@@ -1,8 +1,10 @@
-/* Runs a script with DTrace. Each script sets its own options. */
+/* Runs a script with DTrace. */
+#include "cli/script.h"
 #include "cli/tracer.h"
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -22,13 +24,65 @@ static bool is_dtrace(const char *program)
     return !generator;
 }
 
+/*
+ * Copies the script with the room that was asked for, and with the pid in place of $target.
+ * `dtrace -p` would define that, but also take the process with ptrace(), and Oracle's never lets
+ * go of one that has not yet reached main().
+ */
+static FILE *script_for(const struct cli_trace *trace)
+{
+    static const char target[] = "$target";
+    static const char room_option[] = "#pragma D option dynvarsize=";
+    char *line = NULL;
+    size_t room = 0;
+    FILE *script = fopen(trace->script, "r");
+    FILE *copy = script ? tmpfile() : NULL;
+    while (copy && getline(&line, &room, script) > 0) {
+        const char *rest = line;
+        if (!strncmp(line, room_option, strlen(room_option))) {
+            fprintf(copy, "%s%" PRIu64 "\n", room_option, trace->max_keys * BYTES_PER_NODE);
+            continue;
+        }
+        for (const char *found; (found = strstr(rest, target)); rest = found + strlen(target))
+            fprintf(copy, "%.*s%d", (int)(found - rest), rest, (int)trace->pid);
+        fputs(rest, copy);
+    }
+    free(line);
+    if (script)
+        fclose(script);
+    return copy;
+}
+
 static void exec_dtrace(const struct cli_trace *trace)
 {
-    char pid[16];
-    char room[64];
-    snprintf(pid, sizeof pid, "%d", (int)trace->pid);
-    snprintf(room, sizeof room, "dynvarsize=%" PRIu64, trace->max_keys * BYTES_PER_NODE);
-    execl(trace->program, trace->program, "-x", room, "-s", trace->script, "-p", pid, (char *)NULL);
+    FILE *script = script_for(trace);
+    if (!script || fseek(script, 0, SEEK_SET) != 0 || dup2(fileno(script), STDIN_FILENO) < 0)
+        return;
+    execl(trace->program, trace->program, "-s", "/dev/stdin", (char *)NULL);
+}
+
+/* %S ends each text with `\0`. Lines of `flow` begin with their time, and come one CPU at a time.
+ */
+static void read_line(struct cli_results *results, char *line)
+{
+    char *to = line;
+    if (!line)
+        return;
+    for (const char *from = line; *from;) {
+        if (from[0] == '\\' && from[1] == '0' && (from[2] == '\0' || from[2] == ']')) {
+            from += 2;
+            continue;
+        }
+        if (from[0] == '\\' && from[1])
+            *to++ = *from++;
+        *to++ = *from++;
+    }
+    *to = '\0';
+    uint64_t time = strtoull(line, &to, 10);
+    if (to == line)
+        cli_results_read_line(results, line);
+    else
+        cli_results_hold(results, time, line);
 }
 
 const struct cli_tracer cli_dtrace = {
@@ -36,7 +90,7 @@ const struct cli_tracer cli_dtrace = {
     .folder = "dtrace",
     .suffix = ".d",
     .package = "dtrace",
-    .grabs = true,
     .is_real = is_dtrace,
     .exec = exec_dtrace,
+    .read_line = read_line,
 };

@@ -30,6 +30,8 @@ static void exec_stap(const struct cli_trace *trace)
         errno = ENOTSUP;
         return;
     }
+    if (trace->file_count > 1)
+        fprintf(stderr, "the probes of other files than %s are left out\n", trace->file->name);
     snprintf(tapset, sizeof tapset, "%.*s/tapset", (int)(slash - trace->script), trace->script);
     snprintf(pid, sizeof pid, "%d", (int)trace->pid);
     snprintf(entries, sizeof entries, "-DMAXMAPENTRIES=%" PRIu64, trace->max_keys);

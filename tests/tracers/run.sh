@@ -1,9 +1,10 @@
 #!/bin/bash
 # `make check-tracers`: runs scripts.test with each tracer, and then the other tools.
-# Name some of these to run only them: bpftrace current dtrace stap others
+# Name some of these to run only them: bpftrace current every-script dtrace stap others
 # shellcheck source=../lib.sh
 . "$(dirname "$0")/../lib.sh"
 here=$(cd "$(dirname "$0")" && pwd)
+every_script=$VMTAP_SOURCE/tests/bpftrace/scripts.test
 export VMTAP_SOURCE VMTAP_BUILD
 need_root
 need vmtap-lua debootstrap qemu-system-x86_64 busybox cpio
@@ -16,6 +17,7 @@ run() {
     case $1 in
     bpftrace) TRACER=bpftrace bash "$here/scripts.test" ;;
     current) TRACER=bpftrace with_current bash "$here/scripts.test" ;;
+    every-script) bash "$every_script" && with_current bash "$every_script" ;;
     dtrace) TRACER=dtrace with_current bash "$here/scripts.test" ;;
     stap) TRACER=stap bash "$here/guest.sh" bash "$here/scripts.test" ;;
     others) bash "$here/others.test" ;;
@@ -41,7 +43,7 @@ if [ $# -gt 0 ]; then
 else
     # The guest is a machine of its own, so it runs beside the rest.
     report stap &
-    report_each bpftrace current dtrace others
+    report_each bpftrace current every-script dtrace others
     status=$?
     wait $! && exit $status
 fi

@@ -13,6 +13,7 @@
 /* An engine has only the probes that it has events for. */
 #pragma D option zdefs
 #pragma D option strsize=200
+#pragma D option dynvarsize=32m
 #pragma D option switchrate=20hz
 
 /* DTrace lets no probe fire until all are attached. */

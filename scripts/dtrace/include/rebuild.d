@@ -15,8 +15,6 @@
  * A frame is live only if its level is within the depth, and the frame at that level is itself.
  * The resumer chain works the same way, with links for levels.
  */
-#pragma D option dynvarsize=48m
-
 inline long long CAP = 1024;
 inline long long REPLAYED = 1;
 inline long long RESUMED = 2;
@@ -296,5 +294,5 @@ STACK_EVENTS
 {
     stopped = 1;
     printf("@lost: 1\nvmtap: stopped early, for lack of room: raise DTrace's dynvarsize\n");
-    exit(1);
+    exit(0);
 }
