@@ -2,13 +2,14 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
-import { after, test } from "node:test";
+import { test } from "node:test";
 import { boxOf, drag, launch, open, press, settle, vmtap } from "./harness.mjs";
 
 /** @import { Page } from "playwright-core" */
 
 const browser = await launch();
-after(() => browser.close());
+/** @type {Promise<void>[]} */
+const running = [];
 
 /** @param {string} file @param {string} description In the language of tests/reports/compose.c. */
 function compose(file, description) {
@@ -19,7 +20,7 @@ function compose(file, description) {
 /** @param {string} name @param {() => string[]} input The words for `vmtap view`.
  * @param {(page: Page) => Promise<void>} use */
 function pageTest(name, input, use) {
-    test(name, async () => {
+    running.push(test(name, async () => {
         vmtap("view", "--no-open", "-o", "page.html", ...input());
         const { page, problems } = await open(browser, "page.html");
         try {
@@ -29,7 +30,7 @@ function pageTest(name, input, use) {
         } finally {
             await page.close();
         }
-    });
+    }));
 }
 
 /** @param {Page} page @param {string} name */
@@ -373,11 +374,14 @@ pageTest("it follows the system's theme, and fits a small laptop", story, async 
     assert.equal(await ground(), "rgb(255, 255, 255)");
 });
 
-test("a damaged page says so", async () => {
+running.push(test("a damaged page says so", async () => {
     const whole = vmtap("export", "--format", "html", ...story());
     writeFileSync("damaged.html", whole.replace(/(octet-stream">\n.{40}).{40}/, "$1"));
     assert.notEqual(readFileSync("damaged.html", "utf8"), whole);
     const { page } = await open(browser, "damaged.html");
     assert.match(await text(page, "#loading"), /cannot be shown/);
     await page.close();
-});
+}));
+
+await Promise.all(running);
+await browser.close();
