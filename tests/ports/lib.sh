@@ -30,7 +30,7 @@ build_port() {
         (cd "$port" && "$source/configure" -q --enable-werror "$@")
         echo "$*" >"$port/arguments"
     fi
-    make_port
+    make_port all
 }
 
 make_port() {
@@ -65,12 +65,14 @@ expect_recordings() {
     "$@" "$port/out/vmtap" record --trace -o traced.rec -- "$@" "$port/out/tiny" "$fib" 20
     vmtap export --format folded --value calls traced.rec >calls
     expect_equal "$(calls_of fib calls)" 21891 "calls of fib(20)"
-    "$@" "$port/out/vmtap" export --format folded --value calls traced.rec | cmp - calls
+    "$@" "$port/out/vmtap" export --format folded --value calls traced.rec >theirs
+    cmp theirs calls
 
     "$@" "$port/out/vmtap" record --interval 100us -o sampled.rec -- "$@" "$port/out/tiny" "$fib" 32
     vmtap export --format folded sampled.rec >sampled
     expect_between "$(calls_of fib sampled)" 1000000 1e12 "sampled nanoseconds in fib"
     vmtap report sampled.rec >report
     expect_match report 'fib \('
-    "$@" "$port/out/vmtap" report sampled.rec | cmp - report
+    "$@" "$port/out/vmtap" report sampled.rec >theirs
+    cmp theirs report
 }

@@ -60,9 +60,11 @@ compile() {
 
 make_initrd
 make_job "$@" >"$share/job"
+# On a loaded machine the kernel's check of its timer fails, and panics.
 timeout --foreground 3000 qemu-system-x86_64 -accel tcg -m 2048 -smp 2 -nodefaults -no-reboot \
     -display none -serial stdio -kernel "$root/kernel/boot/vmlinuz-$kernel" \
-    -initrd "$share/initrd.cpio" -append 'console=ttyS0 loglevel=2 panic=-1 mitigations=off' \
+    -initrd "$share/initrd.cpio" \
+    -append 'console=ttyS0 loglevel=2 panic=-1 mitigations=off no_timer_check' \
     -virtfs local,path=/,mount_tag=host,security_model=none,multidevs=remap,readonly=on \
     -virtfs "local,path=$share,mount_tag=share,security_model=none" </dev/null |
     while IFS= read -r line; do

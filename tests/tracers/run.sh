@@ -4,7 +4,7 @@
 # shellcheck source=../lib.sh
 . "$(dirname "$0")/../lib.sh"
 here=$(cd "$(dirname "$0")" && pwd)
-every_script=$VMTAP_SOURCE/tests/bpftrace/scripts.test
+bpftrace_tests=$VMTAP_SOURCE/tests/bpftrace
 export VMTAP_SOURCE VMTAP_BUILD
 need_root
 need vmtap-lua debootstrap qemu-system-x86_64 busybox cpio
@@ -17,7 +17,9 @@ run() {
     case $1 in
     bpftrace) TRACER=bpftrace bash "$here/scripts.test" ;;
     current) TRACER=bpftrace with_current bash "$here/scripts.test" ;;
-    every-script) bash "$every_script" && with_current bash "$every_script" ;;
+    every-script)
+        SLOW=1 bash "$bpftrace_tests/alone.test" && with_current bash "$bpftrace_tests/scripts.test"
+        ;;
     dtrace) TRACER=dtrace with_current bash "$here/scripts.test" ;;
     stap) TRACER=stap bash "$here/guest.sh" bash "$here/scripts.test" ;;
     others) bash "$here/others.test" ;;

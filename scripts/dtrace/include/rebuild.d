@@ -39,7 +39,7 @@ long long children[long long, long long, string], joins[long long, long long, lo
 string labels[long long, long long];
 
 this long long context, thread, resumer, node, left, shown, new_node, new_join, parent;
-this long long link, links, depth, level, frame, top, stale, own, runs, resumes, pushes, sound;
+this long long link, links, depth, level, frame, top, stale, own, runs, resumes, pushes, doubts;
 this long long resumed, last;
 this string label;
 
@@ -49,7 +49,7 @@ CONTEXT_EVENTS, STACK_EVENTS, vmtap$target:::thread-free
     this->thread = (long long)arg1;
     this->links = links[this->context];
     this->runs = 1;
-    this->sound = 1;
+    this->doubts = 0;
     this->left = 0;
     this->new_node = 0;
     this->new_join = 0;
@@ -141,16 +141,18 @@ STACK_EVENTS
 STACK_EVENTS
 /this->resumes && !this->node && this->own != 1 && this->parent != 1/
 {
+    this->doubts++;
     this->node = node_count[this->context] + 2;
     this->new_join = this->node;
     node_count[this->context] = this->node - 1;
     joins[this->context, this->parent, this->own] = this->node;
-    this->sound = this->sound && node_count[this->context] == this->node - 1;
+    this->doubts -= node_count[this->context] == this->node - 1;
 }
 
 STACK_EVENTS
 /this->resumes/
 {
+    this->doubts++;
     this->links++;
     this->resumer = this->node;
     link_of[this->context, this->thread] = this->links;
@@ -160,7 +162,7 @@ STACK_EVENTS
     depths[this->context, this->thread] = epochs[this->context, this->thread] ==
         epoch[this->context] ? depths[this->context, this->thread] : 0;
     epochs[this->context, this->thread] = epoch[this->context];
-    this->sound = this->sound && link_of[this->context, this->thread] == this->links &&
+    this->doubts -= link_of[this->context, this->thread] == this->links &&
         link_threads[this->context, this->links] == this->thread &&
         bases[this->context, this->links] == this->resumer &&
         epochs[this->context, this->thread] == epoch[this->context];
@@ -168,11 +170,12 @@ STACK_EVENTS
 
 STACK_EVENTS
 {
-    links[this->context] = this->links;
-    this->sound = this->sound && links[this->context] == this->links;
+    this->doubts++;
     this->thread = link_threads[this->context, this->links];
     this->depth = this->links ? depths[this->context, this->thread] : 0;
     this->pushes = 0;
+    links[this->context] = this->links;
+    this->doubts -= links[this->context] == this->links;
 }
 
 /* Frames. First the frame that the event leaves on top, or pushes onto, is made the top. */
@@ -206,12 +209,12 @@ vmtap$target:::function-return
 /* A replayed frame that is there already changes nothing, unless it is there as [unknown]. */
 vmtap$target:::stack-frame
 {
-    last[this->context] = REPLAYED;
     this->level = levels[this->context, this->thread, this->frame];
     this->pushes = !(this->level && this->level <= this->depth &&
         frames[this->context, this->thread, this->level] == this->frame &&
         nodes[this->context, this->thread, this->level]);
     this->runs = this->pushes;
+    last[this->context] = REPLAYED;
 }
 
 FRAME_EVENTS
@@ -229,10 +232,12 @@ FRAME_EVENTS
 FRAME_EVENTS
 /this->runs/
 {
+    this->doubts++;
     this->depth = 1;
     frames[this->context, this->thread, 1] = this->top;
     nodes[this->context, this->thread, 1] = 0;
     levels[this->context, this->thread, this->top] = 1;
+    this->doubts -= frames[this->context, this->thread, 1] == this->top;
 }
 
 STACK_EVENTS
@@ -258,18 +263,20 @@ PUSH_EVENTS
 PUSH_EVENTS
 /this->pushes && !this->node/
 {
+    this->doubts++;
     this->node = node_count[this->context] + 2;
     this->new_node = this->node;
     node_count[this->context] = this->node - 1;
     children[this->context, this->top, this->label] = this->node;
     labels[this->context, this->node] = this->label;
-    this->sound = this->sound && node_count[this->context] == this->node - 1 &&
+    this->doubts -= node_count[this->context] == this->node - 1 &&
         labels[this->context, this->node] == this->label;
 }
 
 PUSH_EVENTS
 /this->pushes/
 {
+    this->doubts++;
     this->depth++;
     this->stale = frames[this->context, this->thread, this->depth];
     this->level = levels[this->context, this->thread, this->stale];
@@ -277,20 +284,25 @@ PUSH_EVENTS
     frames[this->context, this->thread, this->depth] = this->frame;
     nodes[this->context, this->thread, this->depth] = this->node;
     levels[this->context, this->thread, this->frame] = this->depth;
-    this->sound = this->sound && frames[this->context, this->thread, this->depth] == this->frame &&
+    this->doubts -= frames[this->context, this->thread, this->depth] == this->frame &&
         nodes[this->context, this->thread, this->depth] == this->node &&
         levels[this->context, this->thread, this->frame] == this->depth;
 }
 
 FRAME_EVENTS
 {
+    this->doubts++;
     depths[this->context, this->thread] = this->depth;
-    this->sound = this->sound && depths[this->context, this->thread] == this->depth;
+    this->doubts -= depths[this->context, this->thread] == this->depth;
 }
 
-/* A store that finds no room fails silently. What was counted until now is right, so stop here. */
+/*
+ * A store that finds no room ends its clause, or on some systems just fails. So each clause that
+ * stores raises a doubt, and lifts it once it has read its values back. What was counted until now
+ * is right, so stop here.
+ */
 STACK_EVENTS
-/!this->sound && !stopped/
+/this->doubts && !stopped/
 {
     stopped = 1;
     printf("@lost: 1\nvmtap: stopped early, for lack of room: raise DTrace's dynvarsize\n");
