@@ -107,10 +107,18 @@ static void warn(const struct cli_input *input, const struct vmt_profile *profil
 {
     for (size_t at = 0; at < profile->processes.count; at++) {
         const struct vmt_process *process = &profile->processes.at[at];
+        const char *path = input->files.at[at].path;
+        for (size_t note = 0; note < sizeof process->notes / sizeof *process->notes; note++)
+            if (process->notes[note])
+                cli_note("warning: %s: %s", path,
+                         vmt_tree_text(&profile->tree, process->notes[note]));
+        if (process->mode & VMT_MODE_NATIVE)
+            cli_note("warning: %s: its native frames do not show until you run `vmtap finish`",
+                     path);
         if (process->dropped_events || process->dropped_samples)
             cli_note("warning: %s: %s events and %s samples were dropped; record with a larger "
                      "--buffer",
-                     input->files.at[at].path, vmt_count(process->dropped_events).text,
+                     path, vmt_count(process->dropped_events).text,
                      vmt_count(process->dropped_samples).text);
     }
     if (has_filter(&input->filter) && is_blank(&profile->tree))

@@ -3,6 +3,7 @@
 #include "cli/cli.h"
 #include "cli/commands.h"
 #include "format/units.h"
+#include "output/report_lines.h"
 
 #include <errno.h>
 #include <langinfo.h>
@@ -17,6 +18,7 @@ static const struct view {
     {"functions", NULL, vmt_report_functions, "self and total by function; the default"},
     {"tree", NULL, vmt_report_tree, "the call tree"},
     {"callers", "NAME", vmt_report_callers, "who calls a function, and who calls them"},
+    {"lines", "NAME", vmt_report_lines, "the source of a function, with the time of each line"},
     {"gc", NULL, vmt_report_gc, "pauses, phases, and the stacks that triggered the worst"},
     {"alloc", NULL, vmt_report_alloc, "bytes allocated and still live, by function and kind"},
     {"tasks", NULL, vmt_report_tasks, "slow tasks, their profiles and their causes"},

@@ -77,6 +77,17 @@ static void take_status(struct vmt_feed *feed, const struct vmt_record *record, 
     process->discarded_bytes = record->as.status.discarded_bytes;
 }
 
+static void take_note(struct vmt_feed *feed, const struct vmt_record *record)
+{
+    uint32_t *notes = feed->process->notes;
+    uint32_t note = vmt_tree_label(&feed->profile->tree, VMT_KIND_TEXT, record->text,
+                                   strnlen(record->text, record->count));
+    size_t at = 0;
+    while (at + 1 < sizeof feed->process->notes / sizeof *notes && notes[at] && notes[at] != note)
+        at++;
+    notes[at] = notes[at] ? notes[at] : note;
+}
+
 /* Another stream may point to a context before its own stream is seen; it is named then. */
 static uint32_t context_of(struct vmt_feed *feed, uint64_t stream)
 {
@@ -286,6 +297,8 @@ __attribute__((noinline)) static void take_general(struct vmt_feed *feed, struct
     const struct vmt_observer *observer = &feed->profile->observer;
     bool kept = vmt_feed_covers(feed, time, time);
     feed->last_time = time > feed->last_time ? time : feed->last_time;
+    if (record->type == VMT_NOTE)
+        take_note(feed, record);
     if (record->type == VMT_CONTEXT)
         take_context(feed, lane, record, time);
     advance(feed, lane, time);

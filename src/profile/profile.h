@@ -20,6 +20,7 @@ struct vmt_process {
     uint64_t events, samples, sampled_time, allocations;
     uint64_t ticks, timer_cpu, active, elapsed; /* `active` is `elapsed` less the pauses */
     uint64_t dropped_events, dropped_samples, cut_stacks, discarded_bytes;
+    uint32_t notes[4]; /* the first few things that the recorder could not do; then 0 */
     bool cut;
     bool folded; /* its lines are told as spans laid end to end, whose times mean nothing */
     enum vmt_value folded_value;

@@ -49,6 +49,7 @@ static const char *const record_names[VMT_TYPE_LIMIT] = {
     [VMT_TASK_END] = "task-end",
     [VMT_MARK] = "mark",
     [VMT_COUNTER] = "counter",
+    [VMT_NOTE] = "note",
 };
 
 enum { MAX_WORDS = VMT_MAX_DEPTH + 1, MAX_STREAMS = 256 };
@@ -208,6 +209,7 @@ static void synthetic(uint64_t count)
     unsigned path[DEPTH + 1] = {1};
     size_t depth = 0;
     uint64_t random = 1;
+    uint64_t pauses = 0;
     for (int at = 0; at < FUNCTIONS; at++) {
         char text[64];
         snprintf(text, sizeof text, "function%d (module%d.lua:%d)", at, at % 40, at + 1);
@@ -230,8 +232,11 @@ static void synthetic(uint64_t count)
             }
         }
         spend(step, path[depth] % 16 ? 0 : step);
-        if (done % 2503 == 2502)
+        /* Only shallow stacks collect, so that a longer run does not have a larger tree. */
+        if (done / 2503 > pauses && depth <= 4) {
             synthetic_pause(step, (1 << 20) + (random >> 44), mark_frame);
+            pauses++;
+        }
         if (process.as.process.alloc_bytes && done % 16 == 0) {
             uint64_t address = 64 * (1 + (random >> 20) % LIVE);
             uint64_t bytes = 16 + path[depth];

@@ -7,11 +7,6 @@ compose() {
     if [ $# -gt 1 ]; then printf '%s\n' "${@:2}"; else cat; fi | "$VMTAP_BUILD/out/tests/compose" "$1"
 }
 
-# compose_everything FILE PROCESS
-compose_everything() {
-    { echo "process $2" && cat "$VMTAP_SOURCE/tests/reports/everything.txt"; } | compose "$1"
-}
-
 # expect_json QUERY EXPECTED COMMAND ARGUMENT...: `ms` turns nanoseconds into milliseconds.
 expect_json() {
     need jq
