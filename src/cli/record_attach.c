@@ -8,10 +8,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <signal.h>
 #include <stdio.h>
-#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -35,22 +33,6 @@ static uint64_t unix_time(void)
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
     return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
-}
-
-/* An earlier recording becomes FILE.old. Anything else stays, and so cannot be created. */
-static void move_aside(const char *path)
-{
-    char magic[VMT_MAGIC_SIZE];
-    char old[PATH_MAX];
-    struct stat about;
-    int fd = lstat(path, &about) == 0 && S_ISREG(about.st_mode) ? open(path, O_RDONLY) : -1;
-    if (fd < 0)
-        return;
-    ssize_t got = read(fd, magic, sizeof magic);
-    close(fd);
-    if (got >= 0 && memcmp(magic, VMT_MAGIC, (size_t)got) == 0 &&
-        snprintf(old, sizeof old, "%s.old", path) < PATH_MAX)
-        rename(path, old);
 }
 
 /* Root never writes through a link, and gives the file to the user who ran sudo. */
@@ -170,13 +152,10 @@ static int record(struct recording *recording)
     const char *path = recording->options->path;
     int pid = (int)target->options.tracer.pid;
     int error = 0;
-    /* Only now, so that a failure to attach spares an older file, and a script can wait for this.
-     */
-    move_aside(path);
+    /* Only now, so that a failure to attach spares an older file, and scripts can wait for it. */
+    if (cli_record_make_way(path) != 0)
+        return CLI_FAILURE;
     recording->fd = create(path);
-    if (recording->fd < 0 && errno == EEXIST)
-        return cli_error("%s exists and is not a recording; remove it, or name another with -o",
-                         path);
     if (recording->fd < 0)
         return cli_error("cannot create %s: %s", path, strerror(errno));
     signal(SIGXFSZ, SIG_IGN);
