@@ -56,19 +56,25 @@ static uint32_t add_child(struct vmt_tree *tree, uint32_t parent, uint32_t label
     return number;
 }
 
-uint32_t vmt_tree_child(struct vmt_tree *tree, uint32_t parent, uint32_t label)
+__attribute__((noinline)) static uint32_t look_up(struct vmt_tree *tree, uint32_t parent,
+                                                  uint32_t label)
 {
-    uint32_t child = tree->nodes.at[parent].recent;
-    if (child && tree->nodes.at[parent].recent_label == label)
-        return child;
     if (tree->nodes.at[parent].depth == VMT_MAX_DEPTH)
         return parent;
-    child = vmt_map_get(&tree->children, parent, label);
+    uint32_t child = vmt_map_get(&tree->children, parent, label);
     if (!child)
         child = add_child(tree, parent, label);
-    tree->nodes.at[parent].recent = child;
-    tree->nodes.at[parent].recent_label = label;
+    struct vmt_recent *recent = tree->nodes.at[parent].recent;
+    recent[1] = recent[0];
+    recent[0] = (struct vmt_recent){label, child};
     return child;
+}
+
+uint32_t vmt_tree_child(struct vmt_tree *tree, uint32_t parent, uint32_t label)
+{
+    const struct vmt_recent *recent = tree->nodes.at[parent].recent;
+    recent += recent->label != label;
+    return recent->label == label && recent->node ? recent->node : look_up(tree, parent, label);
 }
 
 uint32_t vmt_tree_gap(struct vmt_tree *tree, const char *text)

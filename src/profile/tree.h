@@ -27,12 +27,16 @@ struct vmt_values {
     uint64_t of[VMT_VALUES];
 };
 
+/* What each traced call touches lies together, from `parent` on. */
 struct vmt_node {
-    uint32_t parent, label;
-    uint32_t child, sibling;       /* the newest child and the next older sibling, or 0 */
-    uint32_t recent, recent_label; /* of the child that was last asked for */
-    uint32_t depth;                /* at most VMT_MAX_DEPTH */
-    bool focused;                  /* the stack holds the tree's `focus` */
+    uint32_t label;
+    uint32_t child, sibling; /* the newest child and the next older sibling, or 0 */
+    uint32_t depth;          /* at most VMT_MAX_DEPTH */
+    bool focused;            /* the stack holds the tree's `focus` */
+    uint32_t parent;
+    struct vmt_recent {
+        uint32_t label, node;
+    } recent[2]; /* the children that were last looked up */
     struct vmt_values self;
 };
 
