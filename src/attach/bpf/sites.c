@@ -1,11 +1,9 @@
 #include "attach/bpf/sites.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <gelf.h>
 #include <linux/perf_event.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
@@ -159,67 +157,31 @@ int vmt_attach_sites(struct vmt_links *links, struct bpf_object *object,
     return raise_line_semaphore(links, object, file, options->pid);
 }
 
-static int attach_timer(struct vmt_links *links, struct bpf_program *program, pid_t os_thread,
-                        uint64_t interval)
+/*
+ * A timer for each thread would spare other processes its interrupts, but is set anew at each
+ * context switch, which in a virtual machine costs more than the switch.
+ */
+int vmt_attach_timers(struct vmt_links *links, struct bpf_object *object, uint64_t interval)
 {
+    struct bpf_program *program = bpf_object__find_program_by_name(object, "on_timer");
     /* Slightly off the round figure, so that work with that very period is not always missed. */
     struct perf_event_attr timer = {.size = sizeof timer,
                                     .type = PERF_TYPE_SOFTWARE,
                                     .config = PERF_COUNT_SW_CPU_CLOCK,
                                     .sample_period = interval - interval / 137,
-                                    .disabled = 1,
-                                    .inherit = 1,
-                                    .inherit_thread = 1,
-                                    .remove_on_exec = 1};
-    int fd = (int)syscall(SYS_perf_event_open, &timer, os_thread, -1, -1, PERF_FLAG_FD_CLOEXEC);
-    if (fd < 0)
-        return errno == ESRCH ? 0 : -errno;
-    struct bpf_link *link = bpf_program__attach_perf_event(program, fd);
-    int error = vmt_links_add(links, link);
-    if (!link)
-        close(fd);
-    return error;
-}
-
-static int is_thread(const struct dirent *entry)
-{
-    return entry->d_name[0] != '.';
-}
-
-static void free_names(struct dirent **names, int count)
-{
-    while (count > 0)
-        free(names[--count]);
-    free(names);
-}
-
-/*
- * A second pass finds the threads that began before their creator had a timer. One that gets two
- * timers is only sampled more often, since a sample weighs the time since the last.
- */
-int vmt_attach_timers(struct vmt_links *links, struct bpf_object *object,
-                      const struct vmt_tracer_options *options)
-{
-    struct bpf_program *program = bpf_object__find_program_by_name(object, "on_timer");
-    struct dirent **names[2] = {NULL, NULL};
-    int count[2] = {0, 0};
-    int error = 0;
-    char path[64];
-    snprintf(path, sizeof path, "/proc/%d/task", (int)options->pid);
-    for (int pass = 0; pass < 2 && !error; pass++) {
-        count[pass] = scandir(path, &names[pass], is_thread, alphasort);
-        if (count[pass] < 0)
-            error = -errno;
-        for (int at = 0, old = 0; at < count[pass] && !error; at++) {
-            const char *name = names[pass][at]->d_name;
-            while (pass && old < count[0] && strcmp(names[0][old]->d_name, name) < 0)
-                old++;
-            if (!pass || old == count[0] || strcmp(names[0][old]->d_name, name) != 0)
-                error =
-                    attach_timer(links, program, (pid_t)strtol(name, NULL, 10), options->interval);
+                                    .disabled = 1};
+    int cpus = libbpf_num_possible_cpus();
+    int error = cpus < 0 ? cpus : 0;
+    for (int cpu = 0; cpu < cpus && !error; cpu++) {
+        int fd = (int)syscall(SYS_perf_event_open, &timer, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+        if (fd < 0) {
+            error = errno == ENODEV ? 0 : -errno; /* it is offline */
+            continue;
         }
+        struct bpf_link *link = bpf_program__attach_perf_event(program, fd);
+        error = vmt_links_add(links, link);
+        if (!link)
+            close(fd);
     }
-    free_names(names[0], count[0]);
-    free_names(names[1], count[1]);
     return error;
 }

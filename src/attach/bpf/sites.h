@@ -31,8 +31,7 @@ int vmt_attach_sites(struct vmt_links *links, struct bpf_object *object,
                      const struct vmt_probe_file *file, const struct vmt_tracer_options *options,
                      enum vmt_stage stage, const char **failed);
 
-/* Starts a CPU timer in each thread of the target, which its new threads inherit. */
-int vmt_attach_timers(struct vmt_links *links, struct bpf_object *object,
-                      const struct vmt_tracer_options *options);
+/* Starts a timer on each CPU. Its program ignores every thread but the target's engines. */
+int vmt_attach_timers(struct vmt_links *links, struct bpf_object *object, uint64_t interval);
 
 #endif

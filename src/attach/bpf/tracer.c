@@ -190,7 +190,7 @@ bool vmt_tracer_open(struct vmt_tracer *tracer, struct vmt_tracer_options *optio
         return false;
     tracer->options = *options;
     tracer->settings.alloc_bytes = options->alloc_bytes;
-    /* Each site and each thread takes two descriptors. */
+    /* Each site and each CPU takes two descriptors. */
     if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
         files.rlim_cur = files.rlim_max;
         setrlimit(RLIMIT_NOFILE, &files);
@@ -234,13 +234,13 @@ bool vmt_tracer_start(struct vmt_tracer *tracer, uint64_t *start)
     if (!error && !tracer->options.trace)
         error = attach_hook(tracer, "on_switch");
     if (!error && !tracer->options.trace)
-        error = vmt_attach_timers(&tracer->links, tracer->object, &tracer->options);
+        error = vmt_attach_timers(&tracer->links, tracer->object, tracer->options.interval);
     *start = vmt_tracer_now();
     tracer->settings.armed = 1;
     if (!error)
         error = write_settings(tracer);
     if (error)
-        return refused(tracer, "follow the threads of", error, VMT_NEED_PERFMON | VMT_NEED_PTRACE);
+        return refused(tracer, "follow the threads of", error, VMT_NEED_PERFMON);
     return attach_stage(tracer, VMT_STAGE_STATE);
 }
 
