@@ -48,11 +48,10 @@ m4_include([src/runtime/configure.m4])
 m4_include([src/attach/configure.m4])
 m4_include([src/attach/bpf/configure.m4])
 m4_include([src/native/configure.m4])
-m4_include([src/output/configure.m4])
+m4_include([src/output/export/configure.m4])
 m4_include([src/output/page/configure.m4])
 m4_include([src/engines/lua/configure.m4])
 m4_include([src/engines/quickjs/configure.m4])
-m4_include([examples/configure.m4])
 
 AC_CONFIG_FILES([GNUmakefile])
 AC_OUTPUT

@@ -14,7 +14,7 @@
     X(finish, "unwind and name the native frames of a recording")                                  \
     X(check, "verify that an engine's events balance")
 
-#define CLI_DECLARE(name, summary) int cli_##name(int argc, char **argv) __attribute__((weak));
+#define CLI_DECLARE(name, summary) int cli_##name(int argc, char **argv);
 CLI_COMMANDS(CLI_DECLARE)
 #undef CLI_DECLARE
 

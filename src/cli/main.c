@@ -45,7 +45,7 @@ static int run(int argc, char **argv)
         return 0;
     }
     for (size_t at = 0; at < COMMANDS; at++)
-        if (!strcmp(argv[1], commands[at].name) && commands[at].run)
+        if (!strcmp(argv[1], commands[at].name))
             return commands[at].run(argc - 1, argv + 1);
     return cli_usage_error(NULL, "there is no command \"%s\"", argv[1]);
 }

@@ -14,20 +14,19 @@
 int cli_record_command(char *const *command, const struct vmtap_options *options, char ***files);
 void cli_free_files(char **files);
 
-/* Frees the name `path`, and checks that it can be written. Reports a failure and returns nonzero.
- */
+/* Frees the name `path`, and checks that it can be written. Returns an exit status. */
 int cli_record_make_way(const char *path);
 
 /* Prints the closing line: the file, the samples, the rate achieved, and anything dropped. */
 void cli_record_summary(char *const *files);
 
 /* Records a running process until it exits, the duration ends or Ctrl-C. Returns an exit status. */
-int cli_record_attach(pid_t pid, const struct vmtap_options *options) __attribute__((weak));
+int cli_record_attach(pid_t pid, const struct vmtap_options *options);
 
 /* What `vmtap finish` does, in place. Returns an exit status. */
 int cli_finish_file(const char *path, bool keep_dispatch);
 
 /* Sets this process's environment so that children load the probed Lua. Returns an exit status. */
-int cli_use_probed_lua(void) __attribute__((weak));
+int cli_use_probed_lua(void);
 
 #endif

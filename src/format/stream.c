@@ -156,10 +156,21 @@ static bool fit_stack(struct vmt_stream *stream, size_t depth)
     return true;
 }
 
+/* A flight recorder discards whole blocks, so one that is slow to fill outstays its window. */
+static void shrink_if_slow(struct vmt_stream *stream)
+{
+    enum { SLOW_NANOSECONDS = 1000000000, SMALL_ENOUGH = 32 << 10 };
+    uint32_t size = stream->block->size;
+    if (stream->spool->flight && stream->encoder.time > stream->context.time + SLOW_NANOSECONDS)
+        stream->next_size = size > SMALL_ENOUGH ? size / 4 : size;
+}
+
 static bool open_block(struct vmt_stream *stream, const struct pending *pending)
 {
     /* A block takes up where the last one ended, so that a trace loses no time between them. */
     bool continues = stream->block != NULL;
+    if (continues)
+        shrink_if_slow(stream);
     stream->context.time = continues ? stream->encoder.time : pending->record->time;
     struct pending head = measure(&stream->context, NULL);
     seal(stream);

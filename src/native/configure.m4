@@ -1,5 +1,3 @@
-m4_include([src/output/export/configure.m4])
-
 dnl `vmtap finish` needs libdw. Without libiberty, it leaves C++ and Rust names mangled.
 have_finish=no
 AS_IF([test "$enable_linux" = yes],

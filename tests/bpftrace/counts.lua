@@ -8,13 +8,17 @@ local function fib(n)
   return fib(n - 1) + fib(n - 2)
 end
 
-local function dive(n)
-  if n == 0 then error(false) end
-  dive(n - 1)
+-- With no argument, a frame takes one of the million slots that a Lua stack may have.
+local left
+local function dive()
+  if left == 0 then error(false) end
+  left = left - 1
+  dive()
 end
 
 local function catcher(n)
-  pcall(dive, n)
+  left = n
+  pcall(dive)
   leaf()
 end
 
@@ -62,7 +66,8 @@ local function churn()
 end
 
 local function deep()
-  pcall(dive, depth)
+  left = depth
+  pcall(dive)
   leaf()
 end
 

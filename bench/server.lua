@@ -1,4 +1,4 @@
--- A server for the benchmarks of attaching: runs each line of its input, and prints the result.
+-- A server for the benchmarks: runs each line of its input, and prints the result.
 local main = table.remove(arg, 1)
 local answers = io.stdout
 
@@ -18,6 +18,21 @@ function luacheck()
   coroutine.wrap(dofile)(main)
   io.stdout, os.exit = answers, exit
   return table.concat(printed)
+end
+
+-- Calls a leaf over and over, so that the stack is 15 or 16 frames deep.
+function deep(calls, depth)
+  local function leaf() end
+  depth = depth or 4 -- the interpreter, this file, the line, and this call
+  if depth < 15 then return (deep(calls, depth + 1)) end
+  for _ = 1, calls do leaf() end
+end
+
+function recorded(options, work)
+  local vmtap = require "vmtap"
+  assert(vmtap.start(options))
+  work()
+  assert(vmtap.stop())
 end
 
 for line in io.lines() do
