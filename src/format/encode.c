@@ -25,11 +25,48 @@ uint32_t vmt_encode_label(struct vmt_encoder *encoder, enum vmt_kind kind, const
     return ++encoder->labels;
 }
 
+/* A record's type and length come first, and are written by finish(). */
+static inline uint8_t *begin(const struct vmt_encoder *encoder, uint64_t time)
+{
+    return vmt_put_varint(encoder->at + 2, vmt_zigzag(time - encoder->time));
+}
+
+static inline void finish(struct vmt_encoder *encoder, enum vmt_type type, uint64_t time,
+                          uint8_t *at)
+{
+    uint8_t *head = encoder->at;
+    size_t length = (size_t)(at - head) - 2;
+    /* Nearly every length fits the one byte that was left for it. */
+    if (length >= 0x80) {
+        size_t more = length < 0x4000 ? 1 : 2;
+        memmove(head + 2 + more, head + 2, length);
+        at += more;
+    }
+    *head = (uint8_t)(type << 2);
+    vmt_put_varint(head + 1, length);
+    encoder->at = at;
+    encoder->time = time;
+}
+
+void vmt_encode_stack(struct vmt_encoder *encoder, uint64_t time, uint64_t keep,
+                      const uint32_t *labels, size_t count)
+{
+    uint8_t *at = vmt_put_varint(begin(encoder, time), keep);
+    for (size_t label = 0; label < count; label++)
+        at = vmt_put_varint(at, labels[label]);
+    finish(encoder, VMT_STACK, time, at);
+}
+
+void vmt_encode_sample(struct vmt_encoder *encoder, const struct vmt_record *record)
+{
+    uint8_t *at = vmt_put_varint(begin(encoder, record->time), record->as.sample.weight);
+    finish(encoder, VMT_SAMPLE, record->time, vmt_put_varint(at, record->as.sample.wait));
+}
+
 void vmt_encode_record(struct vmt_encoder *encoder, const struct vmt_record *record,
                        const uint32_t *names)
 {
-    uint8_t *body = encoder->at + 2;
-    uint8_t *at = vmt_put_varint(body, vmt_zigzag(record->time - encoder->time));
+    uint8_t *at = begin(encoder, record->time);
     const char *signature = vmt_signature(record->type);
     for (size_t field = 0; signature[field]; field++) {
         switch (signature[field]) {
@@ -42,27 +79,13 @@ void vmt_encode_record(struct vmt_encoder *encoder, const struct vmt_record *rec
         case 'n':
             at = vmt_put_varint(at, *names++);
             break;
-        case 'L':
-            for (size_t label = 0; label < record->count; label++)
-                at = vmt_put_varint(at, record->labels[label]);
-            break;
         default:
             if (record->count)
                 memcpy(at, record->text, record->count);
             at += record->count;
         }
     }
-    /* Nearly every length fits the one byte that was left for it. */
-    size_t length = (size_t)(at - body);
-    if (length >= 0x80) {
-        size_t more = length < 0x4000 ? 1 : 2;
-        memmove(body + more, body, length);
-        at += more;
-    }
-    encoder->at[0] = (uint8_t)(record->type << 2);
-    vmt_put_varint(encoder->at + 1, length);
-    encoder->at = at;
-    encoder->time = record->time;
+    finish(encoder, record->type, record->time, at);
 }
 
 int vmt_write_record(int fd, const struct vmt_record *record)

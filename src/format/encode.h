@@ -25,9 +25,14 @@ size_t vmt_text_length(const char *text);
 uint32_t vmt_encode_label(struct vmt_encoder *encoder, enum vmt_kind kind, const char *text,
                           size_t length);
 
-/* `names` holds the label number of each name among the fields, in order. */
+/* Any record but VMT_STACK. `names` holds the label number of each name among its fields. */
 void vmt_encode_record(struct vmt_encoder *encoder, const struct vmt_record *record,
                        const uint32_t *names);
+
+void vmt_encode_stack(struct vmt_encoder *encoder, uint64_t time, uint64_t keep,
+                      const uint32_t *labels, size_t count);
+/* As vmt_encode_record(), but faster. */
+void vmt_encode_sample(struct vmt_encoder *encoder, const struct vmt_record *record);
 
 /* Writes a record of stream 0, with no tail, as a block of its own. Safe in a signal handler. */
 int vmt_write_record(int fd, const struct vmt_record *record);

@@ -54,8 +54,8 @@ void vmt_stream_close(struct vmt_stream *stream)
     free(stream);
 }
 
-static uint32_t number_of(struct vmt_stream *stream, uint64_t id, enum vmt_kind kind,
-                          const char *text, size_t length)
+static inline uint32_t number_of(struct vmt_stream *stream, uint64_t id, enum vmt_kind kind,
+                                 const char *text, size_t length)
 {
     struct vmt_cached_label *cached = &stream->cache[id & stream->cache_mask];
     if (cached->id != id || cached->serial != stream->serial)
@@ -64,7 +64,7 @@ static uint32_t number_of(struct vmt_stream *stream, uint64_t id, enum vmt_kind 
     return cached->number;
 }
 
-static uint32_t label_number(struct vmt_stream *stream, const char *label)
+static inline uint32_t label_number(struct vmt_stream *stream, const char *label)
 {
     const struct vmtap_label_head_ *head = vmt_label_head(label);
     return number_of(stream, head->id, (enum vmt_kind)head->kind, label, head->length);
@@ -72,8 +72,11 @@ static uint32_t label_number(struct vmt_stream *stream, const char *label)
 
 static struct pending measure(const struct vmt_record *record, const struct vmt_stack *stack)
 {
-    struct pending pending = {
-        .record = record, .stack = stack, .room = 2 * (size_t)VMT_RECORD_ROOM};
+    struct pending pending;
+    pending.record = record;
+    pending.stack = stack;
+    pending.names = 0;
+    pending.room = 2 * (size_t)VMT_RECORD_ROOM;
     const char *signature = vmt_signature(record->type);
     for (size_t field = 0; signature && signature[field]; field++) {
         if (signature[field] == 'n') {
@@ -101,10 +104,10 @@ static void encode(struct vmt_stream *stream, const struct pending *pending)
     vmt_encode_record(&stream->encoder, pending->record, names);
 }
 
-static size_t frames_kept(const struct vmt_stream *stream, const struct pending *pending)
+static size_t frames_kept(const struct vmt_stream *stream, const struct vmt_record *record,
+                          const struct vmt_stack *stack)
 {
-    const struct vmt_stack *stack = pending->stack;
-    size_t depth = stack->depth - (pending->record->type == VMT_CALL);
+    size_t depth = stack->depth - (record->type == VMT_CALL);
     size_t limit = depth < stream->depth ? depth : stream->depth;
     size_t keep = 0;
     while (keep < limit && stream->shown[keep] == vmtap_label_id(stack->labels[keep]))
@@ -189,30 +192,25 @@ static bool open_block(struct vmt_stream *stream, const struct pending *pending)
     return true;
 }
 
-static void show(struct vmt_stream *stream, const struct pending *pending, size_t keep)
+static inline void show(struct vmt_stream *stream, const struct vmt_record *record,
+                        const struct vmt_stack *stack, size_t keep)
 {
-    bool call = pending->record->type == VMT_CALL;
-    const char *const *labels = pending->stack->labels;
-    size_t depth = pending->stack->depth - call;
+    bool call = record->type == VMT_CALL;
+    const char *const *labels = stack->labels;
+    size_t depth = stack->depth - call;
     /* A call needs the time moved, and the reader keeps the last block's stack until told. */
     if (keep != depth || keep != stream->depth || call || stream->stack_serial != stream->serial) {
         stream->stack_serial = stream->serial;
-        struct vmt_record record;
-        record.type = VMT_STACK;
-        record.time = pending->record->time;
-        record.as.stack.keep = keep;
-        record.labels = stream->pushed;
-        record.count = depth - keep;
         for (size_t at = keep; at < depth; at++) {
             stream->pushed[at - keep] = label_number(stream, labels[at]);
             stream->shown[at] = vmtap_label_id(labels[at]);
         }
         stream->depth = (uint32_t)depth;
-        vmt_encode_record(&stream->encoder, &record, NULL);
+        vmt_encode_stack(&stream->encoder, record->time, keep, stream->pushed, depth - keep);
     }
     if (call) {
         label_number(stream, labels[depth]);
-        vmt_stream_call(stream, pending->record->time, labels[depth]);
+        vmt_stream_call(stream, record->time, labels[depth]);
     }
 }
 
@@ -233,17 +231,35 @@ static void remember(struct vmt_stream *stream, const struct vmt_record *record)
     }
 }
 
-bool vmt_stream_put(struct vmt_stream *stream, const struct vmt_record *record,
-                    const struct vmt_stack *stack)
+/* The common case, which has no names to measure. Returns false if put_any() is needed. */
+static bool put_sample(struct vmt_stream *stream, const struct vmt_record *record,
+                       const struct vmt_stack *stack)
+{
+    size_t keep = frames_kept(stream, record, stack);
+    size_t fresh = stack->depth - keep;
+    size_t room = 2 * (size_t)VMT_RECORD_ROOM;
+    for (size_t at = keep; at < stack->depth; at++)
+        room += 3 + VMT_LABEL_ROOM + vmt_label_head(stack->labels[at])->length;
+    if (!stream->block || room > (size_t)(stream->end - stream->encoder.at) ||
+        stream->encoder.labels + fresh > VMT_MAX_LABELS || stack->depth > stream->stack_room)
+        return false;
+    show(stream, record, stack, keep);
+    vmt_encode_sample(&stream->encoder, record);
+    vmt_stream_commit(stream, stream->encoder.at);
+    return true;
+}
+
+__attribute__((noinline)) static bool
+put_any(struct vmt_stream *stream, const struct vmt_record *record, const struct vmt_stack *stack)
 {
     struct pending pending = measure(record, stack);
-    size_t keep = stack ? frames_kept(stream, &pending) : 0;
+    size_t keep = stack ? frames_kept(stream, record, stack) : 0;
     bool opens = !has_room(stream, &pending, keep);
     bool written =
         (!stack || fit_stack(stream, stack->depth)) && (!opens || open_block(stream, &pending));
     if (written) {
         if (stack)
-            show(stream, &pending, opens ? 0 : keep);
+            show(stream, record, stack, opens ? 0 : keep);
         if (record->type < VMT_TYPE_LIMIT && record->type != VMT_STACK)
             encode(stream, &pending);
         vmt_stream_commit(stream, stream->encoder.at);
@@ -256,6 +272,13 @@ bool vmt_stream_put(struct vmt_stream *stream, const struct vmt_record *record,
     }
     remember(stream, record);
     return written;
+}
+
+bool vmt_stream_put(struct vmt_stream *stream, const struct vmt_record *record,
+                    const struct vmt_stack *stack)
+{
+    return (record->type == VMT_SAMPLE && stack && put_sample(stream, record, stack)) ||
+           put_any(stream, record, stack);
 }
 
 void vmt_stream_lose(struct vmt_stream *stream, uint64_t events)

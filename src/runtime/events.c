@@ -80,28 +80,66 @@ static inline bool is_tracing(const vmt_state *state)
                         atomic_load_explicit(&state->tracing, memory_order_relaxed);
 }
 
+/* A trace's calls and returns. The copies that read the cycle counter call no function. */
+VMTAP_INLINE_ void enter_at(uint64_t time, struct vmtap_context *context, uint64_t thread,
+                            uint64_t frame, uint64_t parent, const char *label, uint64_t native)
+{
+    struct vmtap_stack *stack = context->stack;
+    int32_t depth = stack->depth;
+    if (vmtap_stack_is_top_(stack, thread, parent, 1) &&
+        vmt_stream_call(context->state_->trace, time, label))
+        vmtap_stack_push_(stack, depth, label, frame, native);
+    else
+        enter_slowly(context, thread, frame, parent, label, native);
+}
+
+VMTAP_INLINE_ void return_at(uint64_t time, struct vmtap_context *context, uint64_t thread,
+                             uint64_t frame, uint64_t parent)
+{
+    struct vmtap_stack *stack = context->stack;
+    int32_t depth = stack->depth;
+    if (vmtap_stack_is_top_(stack, thread, frame, 0) &&
+        vmt_stream_return(context->state_->trace, time))
+        VMTAP_STORE_(stack->depth, depth - 1);
+    else
+        return_slowly(context, thread, frame, parent);
+}
+
+__attribute__((noinline)) static void enter_by_clock(struct vmtap_context *context, uint64_t thread,
+                                                     uint64_t frame, uint64_t parent,
+                                                     const char *label, uint64_t native)
+{
+    enter_at(vmt_now(), context, thread, frame, parent, label, native);
+}
+
+__attribute__((noinline)) static void
+return_by_clock(struct vmtap_context *context, uint64_t thread, uint64_t frame, uint64_t parent)
+{
+    return_at(vmt_now(), context, thread, frame, parent);
+}
+
 void vmtap_on_entry_(struct vmtap_context *context, uint64_t thread, uint64_t frame,
                      uint64_t parent, const char *label, uint64_t native)
 {
-    vmt_state *state = context->state_;
-    struct vmtap_stack *stack = context->stack;
-    if (is_tracing(state) && vmtap_stack_is_top_(stack, thread, parent, 1) &&
-        vmt_stream_call(state->trace, vmt_clock_now(&state->clock), label))
-        vmtap_stack_push_(stack, stack->depth, label, frame, native);
-    else
+    const vmt_state *state = context->state_;
+    if (!is_tracing(state))
         enter_slowly(context, thread, frame, parent, label, native);
+    else if (state->clock.scale)
+        enter_at(vmt_clock_now(&state->clock), context, thread, frame, parent, label, native);
+    else
+        enter_by_clock(context, thread, frame, parent, label, native);
 }
 
 void vmtap_on_return_(struct vmtap_context *context, uint64_t thread, uint64_t frame,
                       uint64_t parent)
 {
-    vmt_state *state = context->state_;
-    struct vmtap_stack *stack = context->stack;
-    if (is_tracing(state) && vmtap_stack_is_top_(stack, thread, frame, 0) &&
-        vmt_stream_return(state->trace, vmt_clock_now(&state->clock)))
-        VMTAP_STORE_(stack->depth, stack->depth - 1);
-    else
+    const vmt_state *state = context->state_;
+    if (!is_tracing(state))
         return_slowly(context, thread, frame, parent);
+    else if (state->clock.scale)
+        return_at(vmt_clock_now(&state->clock), context, thread, frame, parent);
+    else
+        return_by_clock(context, thread, frame, parent);
 }
 
 static void on_switch(vmt_state *state, const struct event *event)

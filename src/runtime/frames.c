@@ -102,12 +102,14 @@ struct vmt_shown vmt_show_walked(vmt_state *state, const struct vmt_walked *walk
         *at++ = vmt_cut.text;
     else
         at = add_overlays(state, &overlay, at, 0, 0);
-    for (const struct vmtap_frame *frame = walked->frames + walked->count;
-         frame > walked->frames;) {
-        frame--;
-        *at++ = frame->label;
+    const struct vmtap_frame *innermost = walked->frames;
+    const struct vmtap_frame *frame = innermost + walked->count;
+    while (frame > innermost && overlay < state->overlay_count) {
+        *at++ = (--frame)->label;
         at = add_overlays(state, &overlay, at, frame->thread, frame->frame);
     }
+    while (frame > innermost)
+        *at++ = (--frame)->label;
     return (struct vmt_shown){
         {labels, (size_t)(at - labels)}, walked->count ? walked->frames->thread : 0, walked->cut};
 }

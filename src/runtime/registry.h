@@ -10,7 +10,8 @@ enum { VMT_MAX_BINARIES = 16 };
 enum vmt_ticker { VMT_RECORDER = 1, VMT_HEARTBEAT = 2, VMT_FORK = 4 };
 
 struct vmt_registry {
-    pthread_mutex_t lock;
+    /* Aligned, so that nothing which an engine reads shares a cache line with a tick's writes. */
+    _Alignas(64) pthread_mutex_t lock;
     vmt_state *first;
     struct vmtap_binary_ binaries[VMT_MAX_BINARIES];
     size_t binary_count;

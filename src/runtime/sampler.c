@@ -6,8 +6,11 @@
 
 /* An answer that comes sooner than this after its tick shows a thread that was on the CPU. */
 #define PROMPT (15 * VMT_MICROSECOND)
-/* A deep stack is sampled less often, so that sampling cannot take all of the program's time. */
-#define LEAST_WEIGHT_OF_A_FRAME 16
+/*
+ * About what a sample takes, in nanoseconds. The timer keeps its ticks six times that apart for the
+ * shallowest context, and a deeper one skips ticks that come sooner than three times its frames'.
+ */
+enum { SAMPLE_COST = 140, FRAME_COST = 6 };
 
 /* A copy of a stack that depends on none of the engine's memory. */
 struct vmt_still {
@@ -33,6 +36,12 @@ void vmt_sample_baseline(vmt_state *state, uint64_t tick_time)
         return;
     SET_RELAXED(state->baseline_off_cpu, off_cpu(state, &now));
     SET_RELAXED(state->baseline_time, tick_time);
+}
+
+uint64_t vmt_sample_least_gap(const vmt_state *state)
+{
+    return RELAXED(state->timed) ? 6 * (SAMPLE_COST + FRAME_COST * RELAXED(state->sampled_depth))
+                                 : UINT64_MAX;
 }
 
 /*
@@ -90,10 +99,10 @@ void vmt_sample_answer(vmt_state *state, uint64_t thread, uint64_t entering)
     if (!state->running || !vmt_records(state, VMT_MODE_TICK))
         return;
     uint64_t tick_time = latest_tick(state);
-    if (tick_time <= RELAXED(state->consumed) + state->least_weight)
+    if (tick_time <= RELAXED(state->consumed) + 3 * FRAME_COST * RELAXED(state->sampled_depth))
         return;
     struct vmt_shown shown = vmt_show(state, thread, entering);
-    state->least_weight = shown.stack.depth * LEAST_WEIGHT_OF_A_FRAME;
+    SET_RELAXED(state->sampled_depth, shown.stack.depth);
     record(state, tick_time, &shown);
 }
 

@@ -26,5 +26,7 @@ void vmt_sample_remotely(vmt_state *state, bool settle);
 
 /* On the timer thread, before a tick: notes how long the context's thread has been off the CPU. */
 void vmt_sample_baseline(vmt_state *state, uint64_t tick_time);
+/* Likewise: the mean time between ticks that the context can afford. UINT64_MAX if it is idle. */
+uint64_t vmt_sample_least_gap(const vmt_state *state);
 
 #endif

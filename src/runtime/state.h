@@ -80,7 +80,6 @@ struct vmtap_state_ {
     uint64_t refresh_at;
 
     /* Sampling */
-    uint64_t least_weight;
     uint64_t cpu_read_at;
     struct vmt_still *still; /* the stack that the timer thread read, until the next site */
     struct vmt_signals *signals;
@@ -117,6 +116,7 @@ struct vmtap_state_ {
 
     /* What the timer thread reads or writes at a tick, without the lock. */
     _Atomic uint64_t consumed; /* the time up to which samples were taken */
+    _Atomic uint64_t sampled_depth;
     atomic_bool timed;         /* it runs, and `cpu_clock` is its OS thread's */
     _Atomic clockid_t cpu_clock;
     _Atomic uint64_t baseline_time, baseline_off_cpu;

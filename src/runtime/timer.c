@@ -24,6 +24,7 @@ struct timer {
     bool spun; /* since the last chores, which take time of their own */
     uint64_t random;
     uint64_t ticks;
+    uint64_t mean_gap; /* the interval, or more where samples would take too much of the time */
     uint64_t tick_at, baseline_at, chores_at, flush_at, counters_at, end_at, spin_at;
 };
 
@@ -33,13 +34,29 @@ static bool is_asked(const struct vmt_recording *recording)
            atomic_load_explicit(&recording->dump_asked, memory_order_relaxed);
 }
 
+/*
+ * Waits for less than `time`. Unlike reading the clock, it leaves the core to a hardware thread that
+ * shares it, which may be the engine's.
+ */
+static void relax(uint64_t time)
+{
+    enum { LONGEST_PAUSE = 64, MOST_PAUSES = 128 };
+    for (uint64_t paused = 0; paused <= time / LONGEST_PAUSE && paused < MOST_PAUSES; paused++) {
+#if defined(__x86_64__)
+        __builtin_ia32_pause();
+#elif defined(__aarch64__)
+        __asm__ __volatile__("isb");
+#endif
+    }
+}
+
 static uint64_t wait_until(struct timer *timer, uint64_t deadline, bool ticking)
 {
     struct vmt_recording *recording = timer->recording;
     uint64_t now = vmt_now();
     if (ticking && timer->spins && now >= timer->spin_at) {
-        while (now < deadline)
-            now = vmt_now();
+        for (; now < deadline; now = vmt_now())
+            relax(deadline - now);
         if (now - deadline > PREEMPTED && timer->spun)
             timer->spin_at = now + REST;
         timer->spun = true;
@@ -64,14 +81,20 @@ static void tick(struct timer *timer, uint64_t now)
     vmt_registry_lock();
     if (now >= timer->baseline_at) {
         timer->baseline_at = interval >= VMT_CPU_CLOCK_PERIOD ? 0 : now + VMT_CPU_CLOCK_PERIOD;
-        for (vmt_state *state = vmt_registry.first; state; state = state->next)
+        uint64_t least = UINT64_MAX;
+        for (vmt_state *state = vmt_registry.first; state; state = state->next) {
+            uint64_t own = vmt_sample_least_gap(state);
+            least = own < least ? own : least;
             vmt_sample_baseline(state, now);
+        }
+        timer->mean_gap = least > interval && least != UINT64_MAX ? least : interval;
     }
     vmt_registry_tick(now);
     vmt_registry_unlock();
     timer->ticks++;
-    uint64_t gap = interval / 2 + vmt_random_below(&timer->random, interval + 1);
-    timer->tick_at = now - timer->tick_at > interval / 4 ? now + gap : timer->tick_at + gap;
+    uint64_t mean = timer->mean_gap;
+    uint64_t gap = mean / 2 + vmt_random_below(&timer->random, mean + 1);
+    timer->tick_at = now - timer->tick_at > mean / 4 ? now + gap : timer->tick_at + gap;
 }
 
 static void write_file(struct timer *timer, bool all, bool final)

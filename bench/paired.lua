@@ -1,0 +1,72 @@
+-- Times a workload with and without a profiler, in turns inside one process. Neighbouring runs
+-- share the memory layout and the machine's mood, so the median of many short pairs is steady.
+-- The variable MEASURE is an expression, whose values are printed.
+dofile((arg[0]:gsub("paired.lua$", "workloads.lua")))
+local bench, vmtap = require "bench", require "vmtap"
+
+local function median(values)
+  table.sort(values)
+  return values[(#values + 1) // 2]
+end
+
+local function seconds(work, ...)
+  local start = bench.now()
+  work(...)
+  return bench.now() - start
+end
+
+-- Returns the median of the profiled time over the plain, and the mean seconds of a profiled run.
+local function compare(rounds, start, stop, work, ...)
+  local ratios, total = {}, 0
+  for round = 1, rounds do
+    local times = {}
+    for _, on in ipairs {round % 2 == 0, round % 2 == 1} do
+      collectgarbage()
+      if on then start() end
+      times[on] = seconds(work, ...)
+      if on then stop() end
+    end
+    ratios[round] = times[true] / times[false]
+    total = total + times[true]
+  end
+  return median(ratios), total / rounds
+end
+
+-- Each round leaves a recording in the folder `rounds`.
+function recorded(options, rounds, work, ...)
+  local round = 0
+  return compare(rounds, function()
+    round = round + 1
+    options.path = ("rounds/%d.rec"):format(round)
+    assert(vmtap.start(options))
+  end, function() assert(vmtap.stop()) end, work, ...)
+end
+
+-- At 10 kHz. Also returns the signals of one round.
+function signalled(rounds, work, ...)
+  local signals = 0
+  local ratio, time = compare(rounds, function() bench.alarm(100) end,
+    function() signals = signals + bench.alarm(0) end, work, ...)
+  return ratio, time, signals / rounds
+end
+
+-- Under `perf record --control fifo:control,acknowledged`.
+function perfed(rounds, work, ...)
+  local control, acknowledged = io.open("control", "w"), io.open("acknowledged")
+  local function tell(command)
+    return function()
+      control:write(command, "\n"):flush()
+      acknowledged:read()
+    end
+  end
+  return compare(rounds, tell "enable", tell "disable", work, ...)
+end
+
+-- The nanoseconds that a cache line takes from one CPU to another: each tick costs that at least.
+function crossing()
+  local times = {}
+  for round = 1, 101 do times[round] = bench.rally() end
+  return median(times)
+end
+
+print(assert(load("return " .. os.getenv "MEASURE"))())
