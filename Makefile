@@ -22,9 +22,12 @@ packages_check-ports = $(packages_check) ports
 packages_check-packages = $(packages_check) deb
 packages_deb = deb
 packages_soak = $(packages_check)
+packages_fuzz = $(packages_check)
+packages_check-stress = $(packages_check)
+packages_lint = $(packages_check) lint
 
-targets = all demo check check-exports check-tracers check-ports check-packages bench \
-	install uninstall dist distcheck deb soak update-abi
+targets = all demo check check-exports check-tracers check-ports check-packages check-stress bench \
+	fuzz lint soak install uninstall dist distcheck deb update-abi
 .PHONY: $(targets) clean
 .NOTPARALLEL:
 

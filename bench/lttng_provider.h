@@ -11,7 +11,8 @@
 
 LTTNG_UST_TRACEPOINT_EVENT(peer, event, LTTNG_UST_TP_ARGS(uint64_t, frame, const char *, label),
                            LTTNG_UST_TP_FIELDS(lttng_ust_field_integer(uint64_t, frame, frame)
-                                                   lttng_ust_field_integer(uint64_t, label, (uintptr_t)label)))
+                                                   lttng_ust_field_integer(uint64_t, label,
+                                                                           (uintptr_t)label)))
 
 #endif
 

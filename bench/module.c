@@ -29,7 +29,8 @@ static void count(int number)
     signals++;
 }
 
-/* alarm(microseconds) repeats a signal, or ends that with 0. Returns how many came since the last. */
+/* alarm(microseconds) repeats a signal, or ends that with 0. Returns how many came since the last.
+ */
 static int set_alarm(lua_State *L)
 {
     struct timeval period = {0, (suseconds_t)luaL_checkinteger(L, 1)};
@@ -75,7 +76,8 @@ static int rally(lua_State *L)
 
 int luaopen_bench(lua_State *L)
 {
-    static const luaL_Reg functions[] = {{"now", now}, {"alarm", set_alarm}, {"rally", rally}, {NULL, NULL}};
+    static const luaL_Reg functions[] = {
+        {"now", now}, {"alarm", set_alarm}, {"rally", rally}, {NULL, NULL}};
     luaL_newlib(L, functions);
     return 1;
 }

@@ -1,13 +1,11 @@
 #!/bin/sh
 # install-packages.sh SET...: installs the missing Debian packages of each set.
-# The packages of a set are listed in packages/SET.txt and packages/SET-*.txt.
+# The packages of a set are listed in packages/SET.txt.
 set -eu
 here=$(dirname "$0")
 
 wanted=$(for set in "$@"; do
-    for list in "$here/packages/$set.txt" "$here/packages/$set"-*.txt; do
-        [ ! -f "$list" ] || sed 's/#.*//' "$list"
-    done
+    sed 's/#.*//' "$here/packages/$set.txt"
 done | tr -s ' ' '\n' | sed '/^$/d' | sort -u)
 
 if ! command -v apt-get >/dev/null || ! command -v dpkg-query >/dev/null; then

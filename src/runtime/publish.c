@@ -108,7 +108,8 @@ void vmt_publish_unlocked(vmt_state *state, uint64_t thread)
     if (!heartbeat.runs && !heartbeat.ended) {
         reap();
         vmt_condition_init(&heartbeat.wake);
-        heartbeat.joinable = heartbeat.runs = vmt_thread_start(&heartbeat.thread, beat, NULL) == 0;
+        heartbeat.joinable = vmt_thread_start(&heartbeat.thread, beat, NULL) == 0;
+        heartbeat.runs = heartbeat.joinable;
         if (heartbeat.runs)
             vmt_registry_set_ticker(VMT_HEARTBEAT, true);
     }
@@ -134,6 +135,7 @@ void vmt_heartbeat_stop(void)
 
 void vmt_heartbeat_forget(void)
 {
-    heartbeat.joinable = heartbeat.runs = false;
+    heartbeat.joinable = false;
+    heartbeat.runs = false;
     vmt_registry_set_ticker(VMT_HEARTBEAT, false);
 }

@@ -117,7 +117,7 @@ struct vmtap_state_ {
     /* What the timer thread reads or writes at a tick, without the lock. */
     _Atomic uint64_t consumed; /* the time up to which samples were taken */
     _Atomic uint64_t sampled_depth;
-    atomic_bool timed;         /* it runs, and `cpu_clock` is its OS thread's */
+    atomic_bool timed; /* it runs, and `cpu_clock` is its OS thread's */
     _Atomic clockid_t cpu_clock;
     _Atomic uint64_t baseline_time, baseline_off_cpu;
 };

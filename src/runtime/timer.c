@@ -35,8 +35,8 @@ static bool is_asked(const struct vmt_recording *recording)
 }
 
 /*
- * Waits for less than `time`. Unlike reading the clock, it leaves the core to a hardware thread that
- * shares it, which may be the engine's.
+ * Waits for less than `time`. Unlike reading the clock, it leaves the core to a hardware thread
+ * that shares it, which may be the engine's.
  */
 static void relax(uint64_t time)
 {

@@ -15,10 +15,9 @@ need_x86_64() {
     [ "$(uname -m)" = x86_64 ] || skip "this test reads x86-64 code"
 }
 
-# A library built with a sanitizer links only with its own compiler and flags.
-library_is_plain() {
-    [[ "$CC $CFLAGS" != *-fsanitize* ]]
-}
+# These tests choose their own compilers and flags, which a sanitized library does not link with.
+# Nothing that could be installed mends that, so it is a skip in CI too.
+[[ "$CC $CFLAGS" != *-fsanitize* ]] || exit 77
 
 # notes FILE: prints `PROVIDER NAME LOCATION SEMAPHORE OPERAND...` for each site.
 notes() {

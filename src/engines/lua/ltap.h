@@ -95,7 +95,8 @@ LUAP_FUNC void luaP_unwind(lua_State *L, const struct CallInfo *ci);
 LUAP_FUNC void luaP_centry_(lua_State *L, struct CallInfo *ci, lua_CFunction function);
 
 #define luaP_entry(L, ci, label)                                                                   \
-    VMTAP_ENTRY(luaP_context(L), VMTAP_ID(L), VMTAP_ID(ci), (ci)->parent, label, VMTAP_CALLER_STACK())
+    VMTAP_ENTRY(luaP_context(L), VMTAP_ID(L), VMTAP_ID(ci), (ci)->parent, label,                   \
+                VMTAP_CALLER_STACK())
 #define luaP_return(L, ci) VMTAP_RETURN(luaP_context(L), VMTAP_ID(L), VMTAP_ID(ci), (ci)->parent)
 /* `result` is the function's own slot. Reading it again spares a register that would hold it. */
 #if VMTAP_LINKED

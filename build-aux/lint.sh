@@ -1,0 +1,41 @@
+#!/bin/bash
+# `make lint`: clang-format, shellcheck and clang-tidy on every file of the repository.
+# It runs in a build folder, which has the generated headers and the engines' sources.
+set -u
+top=$(cd "$(dirname "$0")/.." && pwd)
+build=$PWD
+status=0
+cd "$top" || exit
+
+files() {
+    git ls-files --cached --others --exclude-standard -- "$@"
+}
+
+echo "  clang-format"
+files '*.[ch]' '*.cpp' | xargs clang-format --dry-run --Werror || status=1
+
+echo "  shellcheck"
+{
+    files '*.sh' '*.test' '*.bench' build-aux/package/completion
+    files | xargs grep -lE '^#!.*(ba|/)sh$' | grep -vE '\.(md|c|h|mjs|js|[1-7])$'
+} | sort -u | xargs -n 20 -P "$(nproc)" shellcheck || status=1
+
+# tidy FILE: with the flags that its part of the tree is built with.
+tidy() {
+    local flags=(-Iinclude -Isrc -Itests -Ibench -Isrc/engines/lua -I"$build/out"
+        -I"$build/out/include" -isystem "$build/out/lua" -isystem "$build/out/quickjs")
+    case $1 in
+    *.cpp) flags+=(-std=c++11) ;;
+    *.bpf.c) flags+=(-target bpf -O2 -D__TARGET_ARCH_x86 -I"/usr/include/$(cc -print-multiarch)") ;;
+    *) flags+=(-std=gnu11 -include "$build/config.h" -DVMT_SCRIPTS='""') ;;
+    esac
+    clang-tidy --quiet "$1" -- "${flags[@]}" 2>&1 | grep -vE '^[0-9]+ warnings? generated'
+    [ "${PIPESTATUS[0]}" = 0 ]
+}
+export -f tidy
+export build
+
+echo "  clang-tidy"
+# shellcheck disable=SC2016 # the inner shell expands it
+files '*.c' '*.cpp' | xargs -n 1 -P "$(nproc)" bash -c 'tidy "$0"' || status=1
+exit "$status"
