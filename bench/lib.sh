@@ -19,6 +19,7 @@ row() {
     local verdict=
     if [ $# -gt 3 ]; then
         verdict=met
+        # shellcheck disable=SC2034 # the trap reads it
         awk -v v="$2" -v t="$5" -v way="$4" 'BEGIN { exit !(way == "at-most" ? v <= t : v >= t) }' ||
             verdict=MISSED missed=1
         verdict="${4/-/ } $(printf %g "$5"): $verdict"

@@ -29,8 +29,7 @@ static void count(int number)
     signals++;
 }
 
-/* alarm(microseconds) repeats a signal, or ends that with 0. Returns how many came since the last.
- */
+/* alarm(microseconds) repeats a signal, or with 0 ends it. Returns the count since the last. */
 static int set_alarm(lua_State *L)
 {
     struct timeval period = {0, (suseconds_t)luaL_checkinteger(L, 1)};

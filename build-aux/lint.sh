@@ -21,11 +21,15 @@ echo "  shellcheck"
 } | sort -u | xargs -n 20 -P "$(nproc)" shellcheck || status=1
 
 # tidy FILE: with the flags that its part of the tree is built with.
+# shellcheck disable=SC2317 # xargs calls it
 tidy() {
     local flags=(-Iinclude -Isrc -Itests -Ibench -Isrc/engines/lua -I"$build/out"
         -I"$build/out/include" -isystem "$build/out/lua" -isystem "$build/out/quickjs")
+    # A quarter of the analyser's usual paths, to keep CI short.
+    flags+=(-Xclang -analyzer-config -Xclang max-nodes=50000)
     case $1 in
     *.cpp) flags+=(-std=c++11) ;;
+    */etw-*.c) flags+=(-target x86_64-w64-mingw32 -isystem /usr/share/mingw-w64/include) ;;
     *.bpf.c) flags+=(-target bpf -O2 -D__TARGET_ARCH_x86 -I"/usr/include/$(cc -print-multiarch)") ;;
     *) flags+=(-std=gnu11 -include "$build/config.h" -DVMT_SCRIPTS='""') ;;
     esac

@@ -1,4 +1,5 @@
-/* Generators. Each is a thread, with one entry, one return, and a switch for each resume and yield.
+/*
+ * Generators. Each is a thread, with one entry, one return, and a switch for each resume and yield.
  */
 #include "tiny.h"
 

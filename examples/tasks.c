@@ -6,7 +6,8 @@
 
 uint64_t schedule_task(struct vm *vm, struct function *function, const value *arguments)
 {
-    /* Ids must be unique in the process. A host with contexts on many OS threads needs an atomic.
+    /*
+     * Ids must be unique in the process. A host with contexts on many OS threads needs an atomic.
      */
     static uint64_t last_id;
 

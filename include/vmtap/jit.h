@@ -76,7 +76,8 @@ VMTAP_STATIC_ const volatile uint16_t *vmtap_jit_return_semaphore(void)
 
 #else
 
-/* Always 0 where there are no probes. Always 1 where they have no semaphores: only the stub knows.
+/*
+ * Always 0 where there are no probes. Always 1 where they have no semaphores: only the stub knows.
  */
 VMTAP_STATIC_ const volatile uint16_t *vmtap_jit_entry_semaphore(void)
 {

@@ -165,7 +165,8 @@ static int by_time(const void *left, const void *right)
     return vmt_compare(*(const uint64_t *)left, *(const uint64_t *)right);
 }
 
-/* `NAME#N` is the Nth such mark. Plain `NAME` is the first, or with `next` the first after --from.
+/*
+ * `NAME#N` is the Nth such mark. Plain `NAME` is the first, or with `next` the first after --from.
  */
 static bool resolve_time(struct cli_input *input, const char *when, bool next, uint64_t *time)
 {

@@ -34,7 +34,8 @@ struct cli_reading {
     bool failed;
 };
 
-/* For a recording. `begin` reports a failure; `step` takes some records, and is false at the end.
+/*
+ * For a recording. `begin` reports a failure; `step` takes some records, and is false at the end.
  */
 bool cli_reading_begin(struct cli_reading *reading);
 bool cli_reading_step(struct cli_reading *reading, unsigned records);

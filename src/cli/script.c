@@ -146,11 +146,11 @@ static int choose_script(struct cli_job *job, const char *name)
 {
     const struct cli_script *script = cli_scripts;
     struct cli_summary *summary = &job->summary;
-    if (!name)
-        return cli_usage_error("script", "name a script first");
-    while (script->name && strcmp(script->name, name) != 0)
+    while (name && script->name && strcmp(script->name, name) != 0)
         script++;
     summary->script = script;
+    if (!name)
+        return cli_usage_error("script", "name a script first");
     if (!script->name)
         return cli_usage_error("script", "there is no script \"%s\"", name);
     if (summary->folded && strcmp(name, "stacks") != 0)

@@ -61,7 +61,8 @@ static void exec_dtrace(const struct cli_trace *trace)
     execl(trace->program, trace->program, "-s", "/dev/stdin", (char *)NULL);
 }
 
-/* %S ends each text with `\0`. Lines of `flow` begin with their time, and come one CPU at a time.
+/*
+ * %S ends each text with `\0`. Lines of `flow` begin with their time, and come one CPU at a time.
  */
 static void read_line(struct cli_results *results, char *line)
 {

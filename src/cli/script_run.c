@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -30,7 +31,7 @@ struct run {
 
 static int wakeup[2];
 static volatile sig_atomic_t interrupted;
-static volatile sig_atomic_t to_forward;
+static atomic_int to_forward;
 
 static void on_signal(int number, siginfo_t *about, void *unused)
 {
@@ -209,9 +210,9 @@ int cli_job_run(struct cli_job *job)
         start_session(&run, (struct vmt_held){.pid = job->trace.pid}, false);
     for (uint64_t tick = now(); run.command > 0 || run.sessions.count > 0;) {
         wait_and_read(&run);
-        if (to_forward && run.command)
-            kill(run.command, to_forward);
-        to_forward = 0;
+        int forwarded = atomic_exchange(&to_forward, 0);
+        if (forwarded && run.command)
+            kill(run.command, forwarded);
         run.stopping |= interrupted || (run.deadline && now() >= run.deadline);
         if (now() - tick >= TICK_MS * UINT64_C(1000000)) {
             tick = now();

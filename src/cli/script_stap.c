@@ -51,7 +51,7 @@ static void exec_stap(const struct cli_trace *trace)
                             pid,
                             trace->script,
                             probed_path(trace->file)};
-    const char **next = argv;
+    const char **next = argv + 1;
     while (*next)
         next++;
     /* The kernel logs a parameter that the module does not have. */

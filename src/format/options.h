@@ -24,7 +24,8 @@ int vmt_options_set(struct vmtap_options *options, const char *name, const char 
 const char *vmt_options_get(const struct vmtap_options *options, const struct vmt_option *option,
                             char buffer[32]);
 
-/* Copies `asked`, which may be NULL, with the defaults filled in. Returns what is wrong, or NULL.
+/*
+ * Copies `asked`, which may be NULL, with the defaults filled in. Returns what is wrong, or NULL.
  */
 const char *vmt_options_complete(struct vmtap_options *options, const struct vmtap_options *asked);
 

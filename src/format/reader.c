@@ -124,7 +124,7 @@ void vmt_reader_free(struct vmt_reader *reader)
     if (!reader)
         return;
     while (reader->streams)
-        free_stream(reader, reader->streams);
+        free_stream(reader, reader->streams); /* NOLINT(clang-analyzer-unix.Malloc): uthash */
     HASH_CLEAR(hh, reader->label_table);
     for (uint32_t label = 0; label < reader->label_count; label++)
         free(reader->labels[label]);

@@ -44,7 +44,8 @@ enum vmt_read vmt_reader_next(struct vmt_reader *reader, struct vmt_record *reco
 /* Says why the file is cut or unreadable, in words that follow its name and a colon. */
 const char *vmt_reader_message(const struct vmt_reader *reader);
 
-/* Labels are numbered densely from 0 across the file, and their text lives as long as the reader.
+/*
+ * Labels are numbered densely from 0 across the file, and their text lives as long as the reader.
  */
 struct vmt_text vmt_reader_label(const struct vmt_reader *reader, uint32_t label);
 uint32_t vmt_reader_labels(const struct vmt_reader *reader);

@@ -208,7 +208,8 @@ union vmt_fields {
         uint64_t machine, serial, address, size;
         union vmt_name dispatch;
     } native;
-    /* A file lies at `start` from the time `from` on; none if `end` is 0. The tail is its build id.
+    /*
+     * A file lies at `start` from the time `from` on; none if `end` is 0. The tail is its build id.
      */
     struct {
         uint64_t start, end, bias, from;

@@ -145,11 +145,7 @@ static bool enters_call(const struct loom *loom, const struct vmt_native_frame *
 size_t vmt_weave(const struct vmt_weave *weave, const char *woven[VMT_MAX_DEPTH], bool *cut)
 {
     const struct vmt_native_stack *native = weave->native;
-    struct loom loom;
-    loom.weave = weave;
-    loom.woven = woven;
-    loom.depth = 0;
-    loom.full = false;
+    struct loom loom = {.weave = weave, .woven = woven};
     bool unwound = weave->entered && native->depth > 0;
     size_t first = unwound ? place_script_frames(&loom) : weave->depth;
     size_t left = unwound ? count_placed(&loom, first) : 0;

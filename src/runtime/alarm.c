@@ -17,12 +17,12 @@ enum { MAX_ALARMS = 4096, TO_ONE_THREAD = 4 };
 
 /* A signal names its alarm by address and may outlive it, so alarms are never freed. */
 static struct vmt_alarm {
-    atomic_bool taken, set;
     _Atomic(void *) data;
+    pthread_t thread;
     atomic_int handlers;
     pid_t process;
-    pthread_t thread;
     int timer;
+    atomic_bool taken, set;
 } alarms[MAX_ALARMS];
 
 static vmt_ring *_Atomic ring_in_use;
@@ -76,7 +76,7 @@ static void on_signal(int number, siginfo_t *details, void *interrupted)
 {
     (void)number;
     struct vmt_alarm *alarm = details->si_code == SI_TIMER ? details->si_value.sival_ptr : NULL;
-    if ((uintptr_t)alarm - (uintptr_t)alarms >= sizeof alarms) {
+    if (!alarm || (uintptr_t)alarm - (uintptr_t)alarms >= sizeof alarms) {
         pass_on(details, interrupted);
         return;
     }

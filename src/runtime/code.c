@@ -18,7 +18,7 @@ struct piece {
 
 /* Chained by address, with at most one piece for each bucket on average. */
 struct vmt_code {
-    size_t buckets, count;
+    size_t buckets, count; /* `buckets` is a power of two */
     struct piece *bucket[];
 };
 
@@ -60,7 +60,7 @@ static void emit(vmt_state *state, enum vmt_type type, uint64_t address, uint64_
 
 static struct piece **bucket_of(struct vmt_code *code, uint64_t address)
 {
-    return &code->bucket[(address * 0x9e3779b97f4a7c15U >> 32) % code->buckets];
+    return &code->bucket[(address * 0x9e3779b97f4a7c15U >> 32) & (code->buckets - 1)];
 }
 
 static void insert(struct vmt_code *code, struct piece *piece)

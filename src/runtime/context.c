@@ -139,7 +139,8 @@ struct vmtap_stack *vmtap_context_stack(struct vmtap_context *context)
     return context->stack;
 }
 
-/* The engine's binary is being unloaded, or the process exits. No thread of ours may touch it now.
+/*
+ * The engine's binary is being unloaded, or the process exits. No thread of ours may touch it now.
  */
 void vmtap_on_unload_(volatile struct vmtap_word *word)
 {

@@ -4,7 +4,8 @@
 
 void vmt_process_watch_forks(void);
 
-/* Before each new context. The first time, it starts the recording that the environment asks for.
+/*
+ * Before each new context. The first time, it starts the recording that the environment asks for.
  */
 void vmt_process_prepare(void);
 

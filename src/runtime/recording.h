@@ -31,7 +31,8 @@ struct vmt_recording {
     _Atomic uint64_t ticks, timer_cpu, paused_total, paused_since;
 };
 
-/* Starts the timer thread and hands the settings to every context. Returns 0 or a negative errno.
+/*
+ * Starts the timer thread and hands the settings to every context. Returns 0 or a negative errno.
  */
 int vmt_recording_begin(struct vmt_recording **recording, const struct vmtap_options *options,
                         bool beside);

@@ -13,7 +13,8 @@
 /* Below this interval a sleep costs as much as a spin, and comes back late. */
 #define SPIN_BELOW (50 * VMT_MICROSECOND)
 
-/* A spin that loses the CPU for this long may be taking it from the engine, and so sleeps a while.
+/*
+ * A spin that loses the CPU for this long may be taking it from the engine, and so sleeps a while.
  */
 #define PREEMPTED (500 * VMT_MICROSECOND)
 #define REST (20 * VMT_MILLISECOND)
@@ -93,7 +94,7 @@ static void tick(struct timer *timer, uint64_t now)
     vmt_registry_unlock();
     timer->ticks++;
     uint64_t mean = timer->mean_gap;
-    uint64_t gap = mean / 2 + vmt_random_below(&timer->random, mean + 1);
+    uint64_t gap = mean / 2 + vmt_random_below(&timer->random, mean | 1);
     timer->tick_at = now - timer->tick_at > mean / 4 ? now + gap : timer->tick_at + gap;
 }
 

@@ -45,7 +45,7 @@ folded() {
 # semaphores: the sum of the target's, read from its memory.
 semaphores() {
     local base address sum=0
-    base=$(sed -n '1s/-.*//p' "/proc/$target/maps")
+    base=$(grep -m 1 -F "$(readlink "/proc/$target/exe")" "/proc/$target/maps" | cut -d - -f 1)
     readelf -h "/proc/$target/exe" | grep -q DYN || base=0
     for address in $(readelf -n "/proc/$target/exe" | sed -n 's/.*Semaphore: //p' | sort -u); do
         sum=$((sum + $(dd if="/proc/$target/mem" bs=2 count=1 iflag=skip_bytes \

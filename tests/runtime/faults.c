@@ -1,4 +1,5 @@
-/* Fails libvmtap's Nth allocation, write or thread start, for every N. The linker wraps the calls.
+/*
+ * Fails libvmtap's Nth allocation, write or thread start, for every N. The linker wraps the calls.
  */
 #include "engine.h"
 #include "unit.h"
@@ -17,7 +18,8 @@ static bool fails(void)
     if (countdown >= 0 && countdown-- != 0)
         return false;
     errno = ENOMEM;
-    return has_failed = true;
+    has_failed = true;
+    return true;
 }
 
 #define WRAP(type, name, failure, parameters, arguments)                                           \

@@ -141,7 +141,8 @@ static void times(void)
     vmtap_context_free(&other, MAIN);
 }
 
-/* Two pauses that overlap. The kernel maps 64 KiB around a touched page, so the reason lies apart.
+/*
+ * Two pauses that overlap. The kernel maps 64 KiB around a touched page, so the reason lies apart.
  */
 static void pauses(void)
 {

@@ -1,4 +1,5 @@
-/* Keeps the contexts and OS threads of a session, and translates the probes that both modes share.
+/*
+ * Keeps the contexts and OS threads of a session, and translates the probes that both modes share.
  */
 #include "attach/bpf/state.h"
 

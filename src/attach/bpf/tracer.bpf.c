@@ -221,7 +221,7 @@ static __always_inline int sample(uint64_t type)
 }
 
 SEC("perf_event")
-int on_timer(void *unused)
+int on_timer(__attribute__((unused)) void *registers)
 {
     return sample(VMT_EVENT_SAMPLE);
 }
@@ -254,13 +254,13 @@ static __always_inline int leave(uint64_t type)
 }
 
 SEC("raw_tp/sched_process_exit")
-int on_thread_exit(void *unused)
+int on_thread_exit(__attribute__((unused)) void *registers)
 {
     return leave(VMT_EVENT_THREAD_EXIT);
 }
 
 SEC("raw_tp/sched_process_exec")
-int on_exec(void *unused)
+int on_exec(__attribute__((unused)) void *registers)
 {
     return leave(VMT_EVENT_EXEC);
 }
@@ -365,7 +365,7 @@ int on_probe(struct pt_regs *registers)
 
 /* Attached only to raise a semaphore. */
 SEC("uprobe")
-int on_nothing(void *unused)
+int on_nothing(__attribute__((unused)) void *registers)
 {
     return 0;
 }

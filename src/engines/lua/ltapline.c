@@ -11,7 +11,8 @@
 #include "ldebug.h"
 #include "lstate.h"
 
-/* The index of the instruction before `pc`, which is the one that runs; -1 if it is not its code.
+/*
+ * The index of the instruction before `pc`, which is the one that runs; -1 if it is not its code.
  */
 static int instruction_at(const Proto *function, uintptr_t pc)
 {
@@ -30,7 +31,8 @@ void luaP_locate(struct vmtap_context *context, struct vmtap_position *position)
     const CallInfo *ci = (const CallInfo *)(uintptr_t)position->frame;
     uintptr_t saved = (uintptr_t)ci->u.l.savedpc;
     uintptr_t live = saved;
-    /* The interpreter saves its counter only before what may fail or call. It lives in a register.
+    /*
+     * The interpreter saves its counter only before what may fail or call. It lives in a register.
      */
     for (size_t at = 0; at < position->register_count && live == saved; at++)
         if (instruction_at(function, position->registers[at]) >= 0)

@@ -1,4 +1,5 @@
-/* The parts of a Firefox profile that all its threads share. A node's stack is its number less 1.
+/*
+ * The parts of a Firefox profile that all its threads share. A node's stack is its number less 1.
  */
 #ifndef VMT_OUTPUT_EXPORT_FIREFOX_TABLES_H
 #define VMT_OUTPUT_EXPORT_FIREFOX_TABLES_H

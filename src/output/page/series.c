@@ -11,6 +11,7 @@ static void place(struct vmt_series *series, const struct vmt_row *row)
 {
     if (row->length < vmt_series_step(series)) {
         uint64_t step = row->start >> series->shift;
+        /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): `slots` is not 0 */
         uint32_t *slot = &series->recent[(step + row->lane * UINT64_C(2654435761)) % series->slots];
         struct vmt_row *like = *slot ? vmt_series_at(series, *slot - 1) : NULL;
         if (like && like->lane == row->lane && like->start >> series->shift == step) {
