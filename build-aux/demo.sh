@@ -31,7 +31,7 @@ report() {
     vmtap report "$@"
 }
 
-run vmtap record -o luacheck.rec --interval 20us --alloc=16k -- "${luacheck[@]}"
+run vmtap record -o luacheck.rec --interval 100us --alloc=16k -- "${luacheck[@]}"
 report --limit 10 luacheck.rec
 report --gc --limit 3 luacheck.rec
 report --alloc --limit 5 luacheck.rec

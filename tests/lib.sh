@@ -88,6 +88,18 @@ use_luacheck() {
         /usr/share/lua/5.1/pl/xml.lua)
 }
 
+# semaphores PID: the sum of those of its executable, read from its memory.
+semaphores() {
+    local base address sum=0
+    base=$(grep -m 1 -F "$(readlink "/proc/$1/exe")" "/proc/$1/maps" | cut -d - -f 1)
+    readelf -h "/proc/$1/exe" | grep 'Type: *DYN' >/dev/null || base=0
+    for address in $(readelf -n "/proc/$1/exe" | sed -n 's/.*Semaphore: //p' | sort -u); do
+        sum=$((sum + $(dd if="/proc/$1/mem" bs=2 count=1 iflag=skip_bytes \
+            skip=$((0x$base + address)) status=none | od -An -tu2)))
+    done
+    echo "$sum"
+}
+
 end_own_jobs() {
     local job
     for job in $(jobs -p); do

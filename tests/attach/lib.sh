@@ -42,18 +42,6 @@ folded() {
     vmtap export --format folded --value "${2:-time}" "$1" | sed -E 's/ \([^;]*\)//g'
 }
 
-# semaphores: the sum of the target's, read from its memory.
-semaphores() {
-    local base address sum=0
-    base=$(grep -m 1 -F "$(readlink "/proc/$target/exe")" "/proc/$target/maps" | cut -d - -f 1)
-    readelf -h "/proc/$target/exe" | grep -q DYN || base=0
-    for address in $(readelf -n "/proc/$target/exe" | sed -n 's/.*Semaphore: //p' | sort -u); do
-        sum=$((sum + $(dd if="/proc/$target/mem" bs=2 count=1 iflag=skip_bytes \
-            skip=$((0x$base + address)) status=none | od -An -tu2)))
-    done
-    echo "$sum"
-}
-
 start_lua() {
     need vmtap-lua
     start_target vmtap-lua "$VMTAP_SOURCE/tests/attach/target.lua"
