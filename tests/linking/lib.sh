@@ -15,9 +15,11 @@ need_x86_64() {
     [ "$(uname -m)" = x86_64 ] || skip "this test reads x86-64 code"
 }
 
-# These tests choose their own compilers and flags, which a sanitized library does not link with.
+# For tests that choose their own compilers and flags: a sanitized library would not link.
 # Nothing that could be installed mends that, so it is a skip in CI too.
-[[ "$CC $CFLAGS" != *-fsanitize* ]] || exit 77
+need_plain_library() {
+    [[ "$CC $CFLAGS" != *-fsanitize* ]] || exit 77
+}
 
 # notes FILE: prints `PROVIDER NAME LOCATION SEMAPHORE OPERAND...` for each site.
 notes() {
