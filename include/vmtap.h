@@ -77,6 +77,23 @@ VMTAP_STATIC_ void vmtap_fire_counter_(uint64_t context, uint64_t thread, const 
     VMTAP_NOT_LAST_();
 }
 
+/*
+ * Tells the library when this binary is unloaded. A library's atexit() handlers run then, but
+ * ThreadSanitizer's atexit() forgets the library, so there the call beneath it is made.
+ */
+#ifdef __has_feature
+#if __has_feature(thread_sanitizer)
+#define VMTAP_THREAD_SANITIZER_
+#endif
+#endif
+#if (defined(__SANITIZE_THREAD__) || defined(VMTAP_THREAD_SANITIZER_)) && defined(__GLIBC__)
+extern int vmtap_cxa_atexit_(void (*)(void), void *, void *) __asm__("__cxa_atexit");
+extern void *vmtap_dso_handle_ __asm__("__dso_handle") __attribute__((visibility("hidden")));
+#define VMTAP_AT_UNLOAD_(handler) vmtap_cxa_atexit_(handler, NULL, &vmtap_dso_handle_)
+#else
+#define VMTAP_AT_UNLOAD_(handler) atexit(handler)
+#endif
+
 VMTAP_STATIC_ void vmtap_unload_(void)
 {
     vmtap_on_unload_(&vmtap_word_);
@@ -115,9 +132,8 @@ VMTAP_STATIC_ void vmtap_context_new(struct vmtap_context *context, uint64_t thr
         static const struct vmtap_binary_ binary = {
             sizeof(struct vmtap_binary_), &vmtap_word_,       vmtap_enabled_, vmtap_fire_frame_,
             vmtap_fire_publish_,          vmtap_fire_counter_};
-        /* A library's atexit() handlers also run when it is unloaded. */
         if (vmtap_on_context_new_(context, thread, engine, &binary, !!(flags & VMTAP_FORBIDDEN)))
-            (void)atexit(vmtap_unload_);
+            (void)VMTAP_AT_UNLOAD_(vmtap_unload_);
     }
 #else
     (void)engine, (void)flags;
