@@ -40,6 +40,13 @@ need_root() {
     [ "$(id -u)" = 0 ] || skip "tracing needs root"
 }
 
+# not_under SANITIZER REASON. Nothing that could be installed mends this, so it skips in CI too.
+not_under() {
+    [[ $CFLAGS == *-fsanitize=$1* ]] || return 0
+    echo "skipped under this sanitizer: $2" >&2
+    exit 77
+}
+
 # expect_equal ACTUAL EXPECTED [WHAT]
 expect_equal() {
     [ "$1" = "$2" ] || fail "${3:-value}: expected <$2>, got <$1>"

@@ -15,10 +15,8 @@ need_x86_64() {
     [ "$(uname -m)" = x86_64 ] || skip "this test reads x86-64 code"
 }
 
-# For tests that choose their own compilers and flags: a sanitized library would not link.
-# Nothing that could be installed mends that, so it is a skip in CI too.
 need_plain_library() {
-    [[ "$CC $CFLAGS" != *-fsanitize* ]] || exit 77
+    not_under '' "these tests choose their own flags, which this library does not link with"
 }
 
 # notes FILE: prints `PROVIDER NAME LOCATION SEMAPHORE OPERAND...` for each site.

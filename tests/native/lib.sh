@@ -7,9 +7,7 @@ here=$VMTAP_SOURCE/tests/native
 
 need_sampler() {
     grep -q 'define VMT_FINISH 1' "$VMTAP_BUILD/config.h" || skip "this build lacks native frames"
-    # ThreadSanitizer holds a signal back until a library call, so its samples say nothing. That is
-    # no lack that installing something could mend, so it is a skip in CI too.
-    [[ $CFLAGS != *-fsanitize=thread* ]] || exit 77
+    not_under thread "it holds a signal back until a library call"
 }
 
 # Writes ./stacks, with the number of samples at the end of each.

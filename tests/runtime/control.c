@@ -137,6 +137,13 @@ START_TEST(ten_thousand_starts_and_stops_from_two_threads_leave_nothing_behind)
     engine_free(engine);
 }
 
+/* ThreadSanitizer does not support a new thread after a fork. */
+#ifdef __SANITIZE_THREAD__
+enum { CHILDREN_RECORD = false };
+#else
+enum { CHILDREN_RECORD = true };
+#endif
+
 START_TEST(a_thousand_children_leave_the_parent_whole_and_write_their_own_files)
 {
     char path[64];
@@ -144,8 +151,9 @@ START_TEST(a_thousand_children_leave_the_parent_whole_and_write_their_own_files)
     ck_assert_int_eq(START(.path = "a.rec", .flags = VMTAP_TRACE), 0);
     for (int round = 0; round < 1000; round++) {
         call("parent", 10);
+        bool records = CHILDREN_RECORD && round % 50 == 0;
         pid_t child = fork();
-        if (child == 0 && round % 50 == 0) {
+        if (child == 0 && records) {
             call("child", 7);
             _exit(vmtap_stop() != 0);
         }
@@ -155,7 +163,7 @@ START_TEST(a_thousand_children_leave_the_parent_whole_and_write_their_own_files)
             _exit(0);
         ck_assert_int_eq(wait_for(child), 0);
         snprintf(path, sizeof path, "a.rec.%d", (int)child);
-        if (round % 50)
+        if (!records)
             ck_assert_int_ne(access(path, F_OK), 0);
         else
             ck_assert(calls(path, "main;child") == 7 && calls(path, "main;parent") == 0);
