@@ -8,6 +8,8 @@ set -u
 : "${VMTAP_BUILD:=$VMTAP_SOURCE/build}"
 : "${CC:=cc}" "${CFLAGS:=-O2 -g}" "${LDFLAGS:=}"
 export PATH=$VMTAP_BUILD/out:$PATH:/usr/sbin:/sbin
+# A make that a test starts is no part of the one that started the test.
+unset MAKEFLAGS MFLAGS MAKELEVEL
 
 # The flags that compile a program against this build's headers, and link it to its library.
 # shellcheck disable=SC2034 # for the tests
