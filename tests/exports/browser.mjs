@@ -74,10 +74,12 @@ function drawing(file) {
 export async function svg(file) {
   const { errors, scripts, undrawn, boxes } = await drawing(file);
   assert.deepEqual({ errors, scripts }, { errors: 0, scripts: 0 });
+  // A wide box is drawn half a pixel short, to leave a gap.
+  const whole = boxes[0].width + 0.5;
   for (const box of boxes) {
     Object.assign(box, { name: box.title.split("\n")[0], children: [] });
     assert.ok(box.written <= box.width, `the text of ${box.name} overflows`);
-    const exact = (boxes[0].width * box.total) / boxes[0].total;
+    const exact = (whole * box.total) / boxes[0].total;
     assert.ok(Math.abs(box.width - exact) < 1, `${box.name} has the wrong width`);
     box.width = Math.max(box.width, exact);
   }
