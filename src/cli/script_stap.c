@@ -54,6 +54,10 @@ static void exec_stap(const struct cli_trace *trace)
     const char **next = argv + 1;
     while (*next)
         next++;
+    if (trace->from_start) {
+        *next++ = "-G";
+        *next++ = "vmtap_from_start=1";
+    }
     /* The kernel logs a parameter that the module does not have. */
     if (strcmp(slash, "/gc.stp") != 0) {
         *next++ = "-G";
