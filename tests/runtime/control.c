@@ -137,12 +137,15 @@ START_TEST(ten_thousand_starts_and_stops_from_two_threads_leave_nothing_behind)
     engine_free(engine);
 }
 
-/* ThreadSanitizer does not support a new thread after a fork. */
+/* Neither ThreadSanitizer nor qemu-user 7.2 supports a new thread after a fork. */
+static bool children_can_record(void)
+{
 #ifdef __SANITIZE_THREAD__
-enum { CHILDREN_RECORD = false };
+    return false;
 #else
-enum { CHILDREN_RECORD = true };
+    return !getenv("EMULATED");
 #endif
+}
 
 START_TEST(a_thousand_children_leave_the_parent_whole_and_write_their_own_files)
 {
@@ -151,7 +154,7 @@ START_TEST(a_thousand_children_leave_the_parent_whole_and_write_their_own_files)
     ck_assert_int_eq(START(.path = "a.rec", .flags = VMTAP_TRACE), 0);
     for (int round = 0; round < 1000; round++) {
         call("parent", 10);
-        bool records = CHILDREN_RECORD && round % 50 == 0;
+        bool records = children_can_record() && round % 50 == 0;
         pid_t child = fork();
         if (child == 0 && records) {
             call("child", 7);
