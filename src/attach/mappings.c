@@ -15,6 +15,7 @@
 struct mapping {
     uint64_t start;
     uint64_t end;
+    uint64_t offset;
     uint64_t inode;
     const char *name;
 };
@@ -24,8 +25,8 @@ static bool parse_code_mapping(char *line, struct mapping *mapping)
     char modes[5];
     int name = 0;
     line[strcspn(line, "\n")] = '\0';
-    if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %*s %*s %" SCNu64 " %n", &mapping->start,
-               &mapping->end, modes, &mapping->inode, &name) != 4)
+    if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %*s %" SCNu64 " %n", &mapping->start,
+               &mapping->end, modes, &mapping->offset, &mapping->inode, &name) != 5)
         return false;
     mapping->name = line + name;
     return strchr(modes, 'x') && mapping->inode != 0 && mapping->name[0] == '/';
@@ -85,6 +86,8 @@ static int add_mapping(pid_t pid, const struct mapping *mapping, const char *pro
             return -ENOMEM;
         free(found->files[before].name);
         found->files[before].name = name;
+        found->files[before].bias =
+            mapping->start - mapping->offset - found->files[before].code_shift;
     }
     return 0;
 }

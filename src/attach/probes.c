@@ -86,6 +86,13 @@ static int read_notes(Elf *elf, const char *provider, struct vmt_probe_file *fil
     GElf_Ehdr header;
     if (!elf || elf_kind(elf) != ELF_K_ELF || !gelf_getehdr(elf, &header))
         return -ENOEXEC;
+    GElf_Phdr segment;
+    for (int at = 0; gelf_getphdr(elf, at, &segment); at++) {
+        if (segment.p_type == PT_LOAD && (segment.p_flags & PF_X)) {
+            file->code_shift = segment.p_vaddr - segment.p_offset;
+            break;
+        }
+    }
     for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
         GElf_Shdr about;
         if (!gelf_getshdr(section, &about) || about.sh_type != SHT_NOTE)

@@ -26,6 +26,8 @@ struct vmt_probe_file {
     char *name; /* what the user or the process calls it */
     struct vmt_site *sites;
     size_t site_count;
+    uint64_t code_shift; /* the address of its code, less the offset of that in the file */
+    uint64_t bias;       /* in a process: what to add to an address of the file */
 };
 
 struct vmt_probe_files {

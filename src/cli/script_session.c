@@ -1,5 +1,6 @@
 #include "cli/script_session.h"
 
+#include "attach/semaphores.h"
 #include "cli/cli.h"
 #include "cli/list.h"
 
@@ -191,6 +192,10 @@ int cli_session_finish(struct cli_session *session)
     struct cli_job *job = session->job;
     bool ready = session->results.ready;
     bool failed = ready ? session->status != 0 : !session->stopping;
+    int error = job->tracer->leaves_semaphores ? vmt_lower_idle_semaphores(session->target.pid) : 0;
+    if (error && error != -ESRCH)
+        cli_note("%s may have left the semaphores of process %d raised: %s", job->tracer->name,
+                 (int)session->target.pid, strerror(-error));
     cli_results_flush(&session->results, true);
     for (size_t at = 0; at < session->noise.count; at++) {
         if (failed)

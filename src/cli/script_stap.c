@@ -75,5 +75,6 @@ const struct cli_tracer cli_stap = {
     .folder = "systemtap",
     .suffix = ".stp",
     .package = "systemtap",
+    .leaves_semaphores = true,
     .exec = exec_stap,
 };

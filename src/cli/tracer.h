@@ -43,6 +43,8 @@ struct cli_tracer {
     bool grabs;
     /* It notices by itself that the process has exited, and SIGINT could cut its output short. */
     bool watches;
+    /* It raises the semaphores again for each child that shares the memory, and leaves them so. */
+    bool leaves_semaphores;
     /* Optional: whether `program` is this tracer, and not something else of its name. */
     bool (*is_real)(const char *program);
     /* Runs in a child and becomes the tracer. If it returns, errno says why. */
