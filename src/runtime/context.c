@@ -4,6 +4,7 @@
 #include "runtime/emit.h"
 #include "runtime/execution.h"
 #include "runtime/objects.h"
+#include "runtime/os_thread.h"
 #include "runtime/overlay.h"
 #include "runtime/process.h"
 #include "runtime/pseudo.h"
@@ -36,6 +37,10 @@ static vmt_state *new_state(struct vmtap_context *context, uint64_t thread,
     state->context = context;
     state->word = binary->word;
     state->root_thread = thread;
+    /* What it allocates before its first execution belongs to the OS thread that makes it. */
+    if (!vmt_this_thread.id)
+        vmt_os_thread_identify(&vmt_this_thread);
+    state->os_thread = vmt_this_thread.id;
     return state;
 }
 
