@@ -57,7 +57,7 @@ function load(file) {
 }
 
 /** @param {string} file @param {string} value */
-function inSession(file, value) {
+export function firefox(file, value) {
   // The folder holds a socket, whose path must be short.
   const session = mkdtempSync("/tmp/vmtap-firefox.");
   process.env.PROFILER_CLI_SESSION_DIR = session;
@@ -69,18 +69,5 @@ function inSession(file, value) {
   } finally {
     cli("stop");
     rmSync(session, { recursive: true });
-  }
-}
-
-/** A server whose start was slow may never answer, and is replaced. @param {string} file @param {string} value */
-export function firefox(file, value) {
-  for (let tries = 1; ; tries++) {
-    try {
-      return inSession(file, value);
-    } catch (error) {
-      const stuck = /its daemon \(pid (\d+)\) may still be running/.exec(String(error));
-      if (stuck) process.kill(Number(stuck[1]), "SIGKILL");
-      if (!stuck || tries === 3) throw error;
-    }
   }
 }
