@@ -2,8 +2,8 @@
 #ifndef VMT_CLI_SCRIPT_H
 #define VMT_CLI_SCRIPT_H
 
+#include "base/memory.h"
 #include "cli/tracer.h"
-#include "profile/memory.h"
 
 #include <stdio.h>
 

@@ -8,8 +8,8 @@
 #ifndef VMT_PROFILE_TREE_H
 #define VMT_PROFILE_TREE_H
 
+#include "base/memory.h"
 #include "format/reader.h"
-#include "profile/memory.h"
 
 enum vmt_value {
     VMT_TIME, /* wall time, in nanoseconds */

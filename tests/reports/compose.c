@@ -20,9 +20,9 @@
  *
  * Any other line is a record from the table below, with the fields of format/records.h in order.
  */
+#include "base/memory.h"
 #include "format/stream.h"
 #include "format/units.h"
-#include "profile/memory.h"
 
 #include <fcntl.h>
 #include <stdio.h>

@@ -5,7 +5,7 @@
 #ifndef VMT_OUTPUT_EXPORT_COLUMNS_H
 #define VMT_OUTPUT_EXPORT_COLUMNS_H
 
-#include "profile/memory.h"
+#include "base/memory.h"
 
 #include <stdbool.h>
 #include <stdio.h>

@@ -1,6 +1,6 @@
 #include "output/page/series.h"
 
-#include "profile/memory.h"
+#include "base/memory.h"
 
 #include <stdbool.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 /* Memory for the command. None of these fails: without memory the process says so and exits. */
-#ifndef VMT_PROFILE_MEMORY_H
-#define VMT_PROFILE_MEMORY_H
+#ifndef VMT_BASE_MEMORY_H
+#define VMT_BASE_MEMORY_H
 
 #include <stddef.h>
 #include <stdint.h>
