@@ -105,3 +105,29 @@ uint32_t vmt_map_number(struct vmt_map *map, uint64_t key, uint32_t subkey)
     }
     return value - 1;
 }
+
+uint32_t vmt_intern(struct vmt_interner *interner, const void *bytes, size_t length)
+{
+    uint64_t hash = 0xcbf29ce484222325U; /* FNV-1a */
+    for (size_t at = 0; at < length; at++)
+        hash = (hash ^ ((const unsigned char *)bytes)[at]) * 0x100000001b3U;
+    uint32_t collisions = 0;
+    for (uint32_t found; (found = vmt_map_get(&interner->numbers, hash, collisions));
+         collisions++) {
+        const struct vmt_interned *known = &interner->texts.at[found - 1];
+        if (known->length == length && memcmp(known->text, bytes, length) == 0)
+            return found - 1;
+    }
+    *VMT_APPEND(interner->texts) = (struct vmt_interned){vmt_copy_text(bytes, length), length};
+    vmt_map_set(&interner->numbers, hash, collisions, (uint32_t)interner->texts.count);
+    return (uint32_t)interner->texts.count - 1;
+}
+
+void vmt_interner_clear(struct vmt_interner *interner)
+{
+    for (size_t at = 0; at < interner->texts.count; at++)
+        free(interner->texts.at[at].text);
+    free(interner->texts.at);
+    free(interner->numbers.slots);
+    *interner = (struct vmt_interner){0};
+}

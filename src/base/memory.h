@@ -47,4 +47,18 @@ void vmt_map_set(struct vmt_map *map, uint64_t key, uint32_t subkey, uint32_t va
 /* Numbers pairs from 0 in the order of their first use, in a map that is used for nothing else. */
 uint32_t vmt_map_number(struct vmt_map *map, uint64_t key, uint32_t subkey);
 
+struct vmt_interned {
+    char *text; /* with a NUL after it; it never moves */
+    size_t length;
+};
+
+/* Numbers byte strings from 0, in the order of their first use. Empty when zeroed. */
+struct vmt_interner {
+    VMT_ARRAY(struct vmt_interned) texts;
+    struct vmt_map numbers;
+};
+
+uint32_t vmt_intern(struct vmt_interner *interner, const void *bytes, size_t length);
+void vmt_interner_clear(struct vmt_interner *interner);
+
 #endif

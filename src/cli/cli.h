@@ -1,32 +1,26 @@
-/* What the subcommands share: messages, exit statuses, and finding the installed files. */
+/* What the subcommands share: reading options. */
 #ifndef VMT_CLI_CLI_H
 #define VMT_CLI_CLI_H
 
+#include "base/child.h"
+#include "base/message.h"
+#include "base/paths.h"
+
 #include <stdbool.h>
 #include <sys/types.h>
-
-enum { CLI_FAILURE = 1, CLI_USAGE = 2 };
-
-/* argv[0] of the process. */
-extern const char *cli_program;
-
-/* Each prints `vmtap: ` and one line on stderr, with control characters escaped. */
-__attribute__((format(printf, 1, 2))) void cli_note(const char *format, ...);
-/* Returns CLI_FAILURE. */
-__attribute__((format(printf, 1, 2))) int cli_error(const char *format, ...);
-/* Points to the help of `command`, which may be NULL. Returns CLI_USAGE. */
-__attribute__((format(printf, 2, 3))) int cli_usage_error(const char *command, const char *format,
-                                                          ...);
 
 /* Reports what getopt_long() refused, when its option string begins with ":" or "+:". */
 int cli_bad_option(const char *command, int result, char *const *argv);
 
 bool cli_parse_pid(const char *text, pid_t *pid);
 
-/* The status that a shell gives for a result of waitpid(). */
-int cli_exit_status(int wait_status);
-
-/* The path of `relative` from the folder that holds this program, if it exists. Free it. */
-char *cli_beside_program(const char *relative);
+/* Older names of what src/base has. */
+#define CLI_FAILURE VMT_FAILURE
+#define CLI_USAGE VMT_USAGE
+#define cli_note vmt_note
+#define cli_error vmt_error
+#define cli_usage_error vmt_usage_error
+#define cli_exit_status vmt_exit_status
+#define cli_beside_program(path) vmt_find_installed((const char *[]){".", NULL}, path)
 
 #endif

@@ -1,7 +1,6 @@
 #include "cli/input_file.h"
 
 #include "cli/cli.h"
-#include "cli/input_progress.h"
 #include "format/units.h"
 #include "output/summary.h"
 #include "output/text.h"
@@ -224,7 +223,7 @@ int cli_input_open(struct cli_input *input, int count, char *const *paths)
                   vmt_value_names[input->value].option);
         return CLI_USAGE;
     }
-    cli_progress(0, 0);
+    vmt_progress(0, 0);
     input->source.read = read_source;
     input->origin = UINT64_MAX;
     for (int at = 0; at < (count ? count : 1); at++) {

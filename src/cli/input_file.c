@@ -1,7 +1,6 @@
 #include "cli/input_file.h"
 
 #include "cli/cli.h"
-#include "cli/input_progress.h"
 #include "profile/folded.h"
 
 #include <errno.h>
@@ -15,7 +14,7 @@ enum { STEP = 1 << 16, MAX_LINE = 16 << 20 };
 
 static bool refuse(const struct cli_file *file, const char *why)
 {
-    cli_progress_clear();
+    vmt_progress_clear();
     cli_error("%s: %s", file->path, why);
     return false;
 }
@@ -151,7 +150,7 @@ static void reach_end(struct cli_reading *reading, enum vmt_read result)
     if (reading->failed) {
         refuse(file, vmt_reader_message(reading->reader));
     } else if (file->cut) {
-        cli_progress_clear();
+        vmt_progress_clear();
         cli_note("warning: %s: %s", file->path, vmt_reader_message(reading->reader));
     }
 }
@@ -170,7 +169,7 @@ bool cli_reading_step(struct cli_reading *reading, unsigned records)
         }
         vmt_profile_add(reading->profile, &record);
         if (reading->records % STEP == 0)
-            cli_progress(reading->bytes_before + vmt_reader_position(reading->reader),
+            vmt_progress(reading->bytes_before + vmt_reader_position(reading->reader),
                          reading->input->size);
     }
     return left > records;
@@ -178,7 +177,7 @@ bool cli_reading_step(struct cli_reading *reading, unsigned records)
 
 bool cli_reading_end(struct cli_reading *reading)
 {
-    cli_progress_clear();
+    vmt_progress_clear();
     vmt_profile_end(reading->profile, reading->file->cut);
     vmt_reader_free(reading->reader);
     close_stream(reading->file, reading->stream);
@@ -218,9 +217,9 @@ static bool read_folded(struct cli_reading *reading, FILE *stream)
         problem = length > MAX_LINE ? "it is longer than the limit of 16 MiB"
                                     : vmt_folded_add(&folded, line, length);
         if (++number % 4096 == 0)
-            cli_progress(reading->bytes_before + (uint64_t)ftello(stream), input->size);
+            vmt_progress(reading->bytes_before + (uint64_t)ftello(stream), input->size);
     }
-    cli_progress_clear();
+    vmt_progress_clear();
     vmt_folded_end(&folded);
     free(line);
     if (ferror(stream))

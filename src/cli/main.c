@@ -52,7 +52,7 @@ static int run(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
-    cli_program = argv[0];
+    vmt_program = argv[0];
     int status = run(argc, argv);
     if ((fflush(stdout) != 0 || ferror(stdout)) && status == 0)
         return cli_error("cannot write to standard output: %s", strerror(errno));

@@ -1,9 +1,9 @@
-#include "output/text.h"
+#include "base/text.h"
 
-#include "profile/tree.h"
+#include "base/memory.h"
 
 #include <inttypes.h>
-#include <stdbool.h>
+#include <stdarg.h>
 #include <string.h>
 
 /* Returns the length of the character at `at`, or 0 if it is not valid UTF-8. */
@@ -37,6 +37,13 @@ static bool misleads_folded(const char *text, size_t at, size_t length)
     return at == 0 || end == length;
 }
 
+bool vmt_unprintable(uint32_t code)
+{
+    return code < ' ' || (code >= 0x7f && code < 0xa0) || code == 0x61c || code == 0x200e ||
+           code == 0x200f || (code >= 0x2028 && code <= 0x202e) ||
+           (code >= 0x2066 && code <= 0x2069) || code == 0xfeff || code == 0xfffe || code == 0xffff;
+}
+
 static bool is_markup(uint32_t code)
 {
     return code == '<' || code == '>' || code == '&' || code == '"';
@@ -56,9 +63,9 @@ void vmt_write_bytes(FILE *out, enum vmt_escape escape, const char *text, size_t
         } else if (escape == VMT_AS_JSON) {
             if (code == '"' || code == '\\')
                 format = "\\%c";
-            else if (is_markup(code) || vmt_is_unprintable(code))
+            else if (is_markup(code) || vmt_unprintable(code))
                 format = "\\u%04x";
-        } else if (escape != VMT_AS_UTF8 && vmt_is_unprintable(code)) {
+        } else if (escape != VMT_AS_UTF8 && vmt_unprintable(code)) {
             format = code < 0x80 ? "\\x%02x" : "\\u%04x";
         } else if (escape == VMT_AS_XML && (is_markup(code) || code == '\'')) {
             format = "&#%u;";
@@ -98,6 +105,18 @@ void vmt_write_json(FILE *out, const char *text)
     putc('"', out);
     vmt_write_text(out, VMT_AS_JSON, text);
     putc('"', out);
+}
+
+char *vmt_format(const char *format, ...)
+{
+    char *text;
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    if (length < 0)
+        vmt_out_of_memory();
+    return text;
 }
 
 /* Three significant digits, in the largest of `units` that leaves the number at least 1. */
