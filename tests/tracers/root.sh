@@ -1,8 +1,9 @@
 #!/bin/bash
-# root.sh systemtap|current: prints the folder of a Debian chroot, which it builds once, as root,
+# root.sh NAME: prints the folder of a Debian chroot, which it builds once, as root,
 # into the cache. Delete the folder to get newer tracers.
 #
 #   systemtap   trixie's SystemTap, with the headers and the image of a kernel that it compiles for
+#   trixie      Debian 13's bpftrace, 0.23
 #   current     sid's bpftrace and Oracle's DTrace
 set -euo pipefail
 export PATH=$PATH:/usr/sbin:/sbin DEBIAN_FRONTEND=noninteractive
@@ -34,6 +35,11 @@ build_current() {
     # DTrace's own D library does not compile against every kernel, and the scripts use none of it.
     mkdir -p "$root/dtrace-library/5.2"
     cp -r "$root"/usr/lib/x86_64-linux-gnu/dtrace/{bpf_dlib.o,drti} "$root/dtrace-library"
+}
+
+build_trixie() {
+    bootstrap trixie
+    add bpftrace
 }
 
 build_systemtap() {
