@@ -3,6 +3,7 @@
 # into the cache. Delete the folder to get newer tracers.
 #
 #   systemtap   trixie's SystemTap, with the headers and the image of a kernel that it compiles for
+#   debian13    Debian 13 with nothing but make, for .ci/debian13
 #   trixie      Debian 13's bpftrace, 0.23
 #   current     sid's bpftrace and Oracle's DTrace
 set -euo pipefail
@@ -35,6 +36,11 @@ build_current() {
     # DTrace's own D library does not compile against every kernel, and the scripts use none of it.
     mkdir -p "$root/dtrace-library/5.2"
     cp -r "$root"/usr/lib/x86_64-linux-gnu/dtrace/{bpf_dlib.o,drti} "$root/dtrace-library"
+}
+
+build_debian13() {
+    bootstrap trixie
+    add make
 }
 
 build_trixie() {
