@@ -1,15 +1,17 @@
 # shellcheck shell=bash
 # What every shell test sources. A test defines functions named test_BEHAVIOUR and ends with
-# `run_tests "$@"`. Each runs in an empty folder of its own, and fails at its first failed command.
+# `run_tests "$@"`; tap.sh says how they run.
 #
 # By hand, from the source folder: bash tests/NAME.test [test_BEHAVIOUR...]
 set -u
 : "${VMTAP_SOURCE:=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)}"
 : "${VMTAP_BUILD:=$VMTAP_SOURCE/build}"
-: "${CC:=cc}" "${CFLAGS:=-O2 -g}" "${LDFLAGS:=}"
+: "${CC:=cc}" "${CFLAGS:=-O2 -g}" "${LDFLAGS:=}" "${PROBES_BACKEND:=sdt}"
 export PATH=$VMTAP_BUILD/out:$PATH:/usr/sbin:/sbin
 # A make that a test starts is no part of the one that started the test.
 unset MAKEFLAGS MFLAGS MAKELEVEL
+# shellcheck source=tap.sh
+. "$(dirname "${BASH_SOURCE[0]}")/tap.sh"
 
 # The flags that compile a program against this build's headers, and link it to its library.
 # shellcheck disable=SC2034 # for the tests
@@ -27,8 +29,7 @@ fail() {
 # skip REASON. Under CI=true everything is installed, so a skip is a failure.
 skip() {
     [ "${CI:-}" != true ] || fail "would skip: $*"
-    echo "skipped: $*" >&2
-    exit 77
+    not_here "$*"
 }
 
 need() {
@@ -42,11 +43,38 @@ need_root() {
     [ "$(id -u)" = 0 ] || skip "tracing needs root"
 }
 
-# not_under SANITIZER REASON. Nothing that could be installed mends this, so it skips in CI too.
+# need_feature MACRO WHAT: configure has defined MACRO.
+need_feature() {
+    grep -q "^#define $1 " "$VMTAP_BUILD/config.h" || skip "this build lacks $2"
+}
+
+need_sdt() {
+    [ "$PROBES_BACKEND" = sdt ] || skip "this build has no sys/sdt.h probes"
+}
+
+# The command can find the probes in a file or a process.
+need_probes() {
+    need_sdt
+    need_feature VMT_LINUX "what only Linux has"
+    need_feature VMT_LIBELF libelf
+}
+
+# need_bpftrace [PROGRAM...]
+# shellcheck disable=SC2120 # other files name programs
+need_bpftrace() {
+    need_probes
+    need_root
+    need bpftrace "$@"
+    bpftrace -e 'BEGIN { exit(); }' >/dev/null 2>&1 || skip "bpftrace cannot load programs here"
+}
+
+need_x86_64() {
+    [ "$(uname -m)" = x86_64 ] || not_here "this test is for x86-64"
+}
+
+# not_under SANITIZER REASON
 not_under() {
-    [[ $CFLAGS == *-fsanitize=$1* ]] || return 0
-    echo "skipped under this sanitizer: $2" >&2
-    exit 77
+    [[ $CFLAGS != *-fsanitize=$1* ]] || not_here "under this sanitizer, $2"
 }
 
 # expect_equal ACTUAL EXPECTED [WHAT]
@@ -70,12 +98,23 @@ expect_no_match() {
     ! grep -aE -m 5 -- "$2" "$1" || fail "$1 matches <$2>"
 }
 
+# expect_line FILE LINE
+expect_line() {
+    grep -aFxq -- "$2" "$1" || fail "$1 lacks <$2>; it begins: $(head -n 40 "$1" | cut -c -300)"
+}
+
 # expect_status STATUS COMMAND...: leaves the command's output in ./stdout and ./stderr.
 expect_status() {
     local expected=$1 status=0
     shift
     "$@" >stdout 2>stderr || status=$?
     [ "$status" = "$expected" ] || fail "$* gave status $status, not $expected: $(cat stderr)"
+}
+
+# expect_error STATUS EXTENDED-REGEX VMTAP-ARGUMENT...
+expect_error() {
+    expect_status "$1" vmtap "${@:3}"
+    expect_match stderr "$2"
 }
 
 # wait_until COMMAND...: for up to a minute.
@@ -85,6 +124,33 @@ wait_until() {
         [ "$SECONDS" -lt "$deadline" ] || fail "timed out waiting for: $*"
         sleep 0.05
     done
+}
+
+# compose FILE [LINE...]: writes the recording that the lines describe (tests/reports/compose.c).
+# Without lines, the description is on standard input.
+compose() {
+    if [ $# -gt 1 ]; then printf '%s\n' "${@:2}"; else cat; fi | "$VMTAP_BUILD/out/tests/compose" "$1"
+}
+
+# plain [FOLDED-FILE...]: the stacks without each frame's file and line.
+# shellcheck disable=SC2120 # other files name files
+plain() {
+    sed -E 's/ \([^;]*\)//g' "$@"
+}
+
+# folded RECORDING [VALUE]: its plain stacks, in order.
+folded() {
+    vmtap export --format folded --value "${2:-time}" "$1" | plain | LC_ALL=C sort
+}
+
+# total FOLDED-FILE EXTENDED-REGEX: the sum of the lines that match.
+total() {
+    { grep -aE -- "$2" "$1" || true; } | awk '{ sum += $NF } END { printf "%.0f\n", sum }'
+}
+
+# value_of FOLDED-FILE STACK
+value_of() {
+    STACK=$2 awk '{ value = $NF; sub(/ [0-9]+$/, "") } $0 == ENVIRON["STACK"] { print value }' "$1"
 }
 
 # The real workload: luacheck on Penlight's largest module. Sets the array `luacheck`, to follow
@@ -107,35 +173,4 @@ semaphores() {
             skip=$((0x$base + address)) status=none | od -An -tu2)))
     done
     echo "$sum"
-}
-
-end_own_jobs() {
-    local job
-    for job in $(jobs -p); do
-        kill -KILL "$job" 2>/dev/null || true
-    done
-}
-
-run_tests() {
-    local name folder status passed=0 failed=0
-    [ $# -gt 0 ] || mapfile -t all_tests < <(declare -F | awk '$3 ~ /^test_/ { print $3 }')
-    for name in "${@:-${all_tests[@]}}"; do
-        folder=$(mktemp -d "${TMPDIR:-/tmp}/vmtap-test.XXXXXX")
-        (
-            set -eE -o pipefail
-            trap 'echo "failed at ${BASH_SOURCE[0]##*/}:$LINENO: $BASH_COMMAND" >&2' ERR
-            trap end_own_jobs EXIT
-            cd "$folder"
-            "$name"
-        )
-        status=$?
-        case $status in
-        0) echo "ok $name" && passed=$((passed + 1)) ;;
-        77) echo "skip $name" ;;
-        *) echo "not ok $name" && failed=$((failed + 1)) ;;
-        esac
-        rm -rf "$folder"
-    done
-    [ "$failed" = 0 ] || exit 1
-    [ "$passed" != 0 ] || exit 77
 }

@@ -2,11 +2,10 @@
 # Starting a target and a recorder on it, for the tests and the benchmark.
 
 need_attach() {
-    grep -q '^#define VMT_LIBBPF' "$VMTAP_BUILD/config.h" || skip "this build has no libbpf"
+    need_feature VMT_LIBBPF libbpf
     [ "$PROBES_BACKEND" != none ] || skip "this build has no probes"
     need_root
 }
-: "${PROBES_BACKEND:=sdt}"
 
 # start_target COMMAND...: sets `target` once it prints `ready`. Its input is descriptor 9.
 start_target() {
@@ -37,11 +36,6 @@ attach() {
     done
 }
 
-# folded FILE [VALUE]: its stacks, with each label cut down to the function's name.
-folded() {
-    vmtap export --format folded --value "${2:-time}" "$1" | sed -E 's/ \([^;]*\)//g'
-}
-
 start_lua() {
     need vmtap-lua
     start_target vmtap-lua "$VMTAP_SOURCE/tests/attach/target.lua"
@@ -63,9 +57,4 @@ ask() {
 detach() {
     kill -INT "$recorder"
     wait "$recorder"
-}
-
-# total FOLDED-FILE REGEX: the sum of the stacks that match.
-total() {
-    { grep -aE -- "$2" "$1" || true; } | awk '{ sum += $NF } END { printf "%.0f", sum }'
 }

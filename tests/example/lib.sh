@@ -10,19 +10,12 @@
 }
 
 need_tracer() {
-    need_notes
-    need_root
-    need bpftrace
+    need_bpftrace readelf objdump
 }
 
 # Folded stacks without their files and lines, sorted.
 names_only() {
-    sed -E 's/ \([^()]*:[0-9]+\)//g' | LC_ALL=C sort
-}
-
-# folded RECORDING VALUE
-folded() {
-    vmtap export --format folded --value "$2" "$1" | names_only
+    plain | LC_ALL=C sort
 }
 
 # Leaves out what only a recording shows: the frames of the collector, the compilers and the host.

@@ -7,12 +7,8 @@
 here=$VMTAP_SOURCE/tests/linking
 
 need_notes() {
-    [ "${PROBES_BACKEND:-sdt}" = sdt ] || skip "this build has no sys/sdt.h probes"
+    need_sdt
     need readelf objdump
-}
-
-need_x86_64() {
-    [ "$(uname -m)" = x86_64 ] || skip "this test reads x86-64 code"
 }
 
 need_plain_library() {

@@ -6,7 +6,7 @@
 here=$VMTAP_SOURCE/tests/native
 
 need_sampler() {
-    grep -q 'define VMT_FINISH 1' "$VMTAP_BUILD/config.h" || skip "this build lacks native frames"
+    need_feature VMT_FINISH "native frames"
     not_under thread "it holds a signal back until a library call"
 }
 

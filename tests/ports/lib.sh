@@ -3,6 +3,7 @@
 # shellcheck source=../lib.sh
 . "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
 unset CC CFLAGS LDFLAGS MAKEFLAGS MAKELEVEL
+: "${TEST_TIME_LIMIT:=1800}"
 ports=$VMTAP_BUILD/out/ports
 tour=$VMTAP_SOURCE/examples/programs/tour.tiny
 tour_output='55 0 42 6 7 5050 2 1'

@@ -28,7 +28,7 @@ make_initrd() {
 
 make_job() {
     local name
-    for name in VMTAP_SOURCE VMTAP_BUILD VMTAP_CACHE XDG_CACHE_HOME HOME CI TRACER; do
+    for name in VMTAP_SOURCE VMTAP_BUILD VMTAP_CACHE XDG_CACHE_HOME HOME CI TRACER TEST_TIME_LIMIT; do
         [ -z "${!name:-}" ] || printf 'export %s=%q\n' "$name" "${!name}"
     done
     printf 'export {TMPDIR,GUEST_SHARE}=%q STAP_ROOT=%q PATH=%q\n' "$share" "$root" \

@@ -5,7 +5,7 @@
 . "$(dirname "$0")/../lib.sh"
 here=$(cd "$(dirname "$0")" && pwd)
 bpftrace_tests=$VMTAP_SOURCE/tests/bpftrace
-export VMTAP_SOURCE VMTAP_BUILD
+export VMTAP_SOURCE VMTAP_BUILD TEST_TIME_LIMIT=1800
 need_root
 need vmtap-lua debootstrap qemu-system-x86_64 busybox cpio
 
