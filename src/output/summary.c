@@ -8,6 +8,7 @@
 
 const struct vmt_value_name vmt_value_names[VMT_VALUES] = {
     [VMT_TIME] = {"time", "time_ns", "time", "leave out --value"},
+    [VMT_CPU] = {"cpu", "cpu_ns", "CPU time", SAMPLE},
     [VMT_WAIT] = {"wait", "wait_ns", "waiting time", SAMPLE},
     [VMT_SAMPLES] = {"samples", "samples", "samples", SAMPLE},
     [VMT_CALLS] = {"calls", "calls", "calls", "record with --trace"},
@@ -20,7 +21,7 @@ const struct vmt_value_name vmt_value_names[VMT_VALUES] = {
 struct vmt_figure vmt_amount(const struct vmt_profile *profile, enum vmt_value value,
                              uint64_t amount)
 {
-    if ((value == VMT_TIME || value == VMT_WAIT) && !profile->unitless)
+    if (value <= VMT_WAIT && !profile->unitless)
         return vmt_duration(amount);
     return value == VMT_BYTES || value == VMT_LIVE_BYTES ? vmt_size(amount) : vmt_count(amount);
 }

@@ -55,7 +55,8 @@ static void take_phase(struct vmt_feed *feed, struct vmt_lane *lane,
                                   record->as.phase.background || lane->context == VMT_NO_CONTEXT};
     bool wanted = phase.background
                       ? vmt_feed_side_track(feed, lane, record->as.phase.stream, &phase.track) &&
-                            !profile->filter.by_thread && !profile->filter.function
+                            !profile->filter.by_thread && !profile->filter.function &&
+                            !profile->filter.task
                       : vmt_lane_wanted(feed, lane);
     if (record->type == VMT_PHASE_BEGIN) {
         if (lane->phases.count < VMT_MAX_OPEN)

@@ -20,6 +20,7 @@ struct vmt_running {
 /*
  * A sample, or the stretch between two records of a trace. The spans of a track are in order and
  * do not overlap. Weights add up to the tree's time; a sample's may exceed `end - start`.
+ * `wait` is at most `weight`.
  */
 struct vmt_span {
     uint32_t track, node;
@@ -29,6 +30,12 @@ struct vmt_span {
     bool sample;
     struct vmt_running task;
 };
+
+/* What a span adds to VMT_TIME, VMT_CPU or VMT_WAIT. */
+static inline uint64_t vmt_span_value(const struct vmt_span *span, enum vmt_value value)
+{
+    return value == VMT_WAIT ? span->wait : span->weight - (value == VMT_CPU ? span->wait : 0);
+}
 
 /* A traced call of the top frame of `node`, told between the spans before and after it. */
 struct vmt_call {

@@ -242,6 +242,7 @@ static bool take_sample(struct vmt_feed *feed, struct vmt_lane *lane,
     }
     struct vmt_values *self = &feed->profile->tree.nodes.at[vmt_lane_node(lane)].self;
     vmt_add(&self->of[VMT_TIME], weight);
+    vmt_add(&self->of[VMT_CPU], weight - wait);
     vmt_add(&self->of[VMT_WAIT], wait);
     self->of[VMT_SAMPLES]++;
     if (feed->profile->observer.span)
@@ -251,12 +252,10 @@ static bool take_sample(struct vmt_feed *feed, struct vmt_lane *lane,
 
 static void place(struct vmt_feed *feed, struct vmt_lane *lane, uint64_t os_thread, uint64_t thread)
 {
-    const struct vmt_filter *filter = &feed->profile->filter;
     lane->os_thread = os_thread ? os_thread : lane->os_thread;
     lane->thread = thread;
     lane->track = track_of(feed, lane->context, lane->os_thread);
-    lane->wanted = lane->context_wanted && (!filter->by_thread || filter->thread == thread ||
-                                            filter->thread == lane->os_thread);
+    vmt_lane_filter(feed, lane);
 }
 
 static void forget(struct vmt_feed *feed, struct vmt_lane *lane, int64_t time)

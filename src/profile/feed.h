@@ -14,6 +14,7 @@ struct vmt_open_task {
     struct vmt_task task;
     int64_t start;
     bool wanted;
+    bool chosen; /* the filter names it, or a task that it runs inside */
 };
 
 struct vmt_open_phase {
@@ -34,7 +35,7 @@ struct vmt_lane {
     int64_t time, span_end;
     uint64_t thread, os_thread;
     bool running;
-    bool context_wanted, wanted; /* by the filter's context, and also by its thread */
+    bool context_wanted, wanted; /* by the filter's context, and also by its thread and task */
     struct vmt_running task;
     VMT_ARRAY(struct vmt_open_task) tasks;
     VMT_ARRAY(struct vmt_open_phase) phases;
@@ -73,6 +74,16 @@ static inline uint32_t vmt_feed_label(struct vmt_feed *feed, union vmt_name name
 static inline uint32_t vmt_lane_node(const struct vmt_lane *lane)
 {
     return lane->node ? lane->node : VMT_ENGINE_NODE;
+}
+
+/* After a change of the lane's thread or tasks. */
+static inline void vmt_lane_filter(const struct vmt_feed *feed, struct vmt_lane *lane)
+{
+    const struct vmt_filter *filter = &feed->profile->filter;
+    bool in_task = lane->tasks.count && lane->tasks.at[lane->tasks.count - 1].chosen;
+    bool on_thread = filter->thread == lane->thread || filter->thread == lane->os_thread;
+    lane->wanted =
+        lane->context_wanted && (!filter->by_thread || on_thread) && (!filter->task || in_task);
 }
 
 /* Whether the filter keeps the lane's stack, whatever the time. */

@@ -1,4 +1,9 @@
-/* Allocations, and which of them are still live. An address means something only in its lane. */
+/*
+ * Allocations, and which of them are still live. An address means something only in its lane.
+ *
+ * The filter chooses allocations, never frees: an object of the window is followed to the end of
+ * the recording, so that what later collections free does not look like a leak.
+ */
 #include "profile/feed.h"
 
 #include <stdlib.h>
@@ -40,7 +45,7 @@ static void allocate(struct vmt_feed *feed, struct vmt_lane *lane, const struct 
         .thread = lane->thread,
         .task = lane->task};
     drop(lane, record->as.object.address);
-    if (lane->time < feed->from || !vmt_lane_wanted(feed, lane))
+    if (!vmt_feed_covers(feed, lane->time, lane->time) || !vmt_lane_wanted(feed, lane))
         return;
     struct vmt_values *self = &feed->profile->tree.nodes.at[allocation.node].self;
     vmt_add(&self->of[VMT_BYTES], allocation.bytes);
@@ -64,8 +69,6 @@ static void move(struct vmt_lane *lane, uint64_t from, uint64_t to)
 void vmt_feed_object(struct vmt_feed *feed, struct vmt_lane *lane, const struct vmt_record *record)
 {
     feed->process->allocations += record->type == VMT_ALLOC;
-    if (lane->time > feed->to)
-        return;
     if (record->type == VMT_ALLOC)
         allocate(feed, lane, record);
     else if (record->type == VMT_FREE)

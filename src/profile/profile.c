@@ -29,7 +29,7 @@ bool vmt_process_has(const struct vmt_process *process, enum vmt_value value)
     bool traced = process->mode & VMT_MODE_TRACE;
     if (process->folded)
         return value == process->folded_value;
-    if (value == VMT_WAIT || value == VMT_SAMPLES)
+    if (value == VMT_CPU || value == VMT_WAIT || value == VMT_SAMPLES)
         return !traced;
     if (value == VMT_CALLS)
         return traced;

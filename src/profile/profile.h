@@ -41,6 +41,7 @@ struct vmt_track {
 struct vmt_filter {
     const char *context;  /* a name, a shell pattern, or an id */
     const char *function; /* keeps the stacks that hold it; see vmt_label_matches() */
+    const char *task;     /* a name or a pattern: keeps what happens while such a task runs */
     bool by_thread, by_end;
     uint64_t thread; /* an engine's thread, or an OS thread */
     uint64_t from, to;
@@ -64,7 +65,7 @@ struct vmt_profile {
 struct vmt_profile *vmt_profile_new(void);
 void vmt_profile_free(struct vmt_profile *profile);
 
-/* Whether any file can have such values: calls need a trace, and waiting needs samples. */
+/* Whether any file can have such values: calls need a trace, CPU and waiting need samples. */
 bool vmt_profile_has(const struct vmt_profile *profile, enum vmt_value value);
 bool vmt_process_has(const struct vmt_process *process, enum vmt_value value);
 

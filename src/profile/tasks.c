@@ -177,6 +177,7 @@ static void end_innermost(struct vmt_feed *feed, struct vmt_lane *lane, bool unf
         run[-1].task.nested += run->task.end - run->task.start;
         lane->task = (struct vmt_running){run[-1].task.number, run[-1].task.name};
     }
+    vmt_lane_filter(feed, lane);
     settle(feed, run);
 }
 
@@ -192,8 +193,12 @@ static void begin(struct vmt_feed *feed, struct vmt_lane *lane, uint64_t id, uin
                                    .number = lane->task.number,
                                    .id = id,
                                    .depth = (uint32_t)lane->tasks.count - 1},
-                                  lane->time,
-                                  lane->wanted};
+                                  .start = lane->time};
+    const char *chosen = feed->profile->filter.task;
+    run->chosen = chosen && ((run->task.depth && run[-1].chosen) ||
+                             vmt_label_matches(vmt_tree_text(&feed->profile->tree, name), chosen));
+    vmt_lane_filter(feed, lane);
+    run->wanted = lane->wanted;
     claim(feed->queue, run);
 }
 

@@ -13,12 +13,13 @@
 
 enum vmt_value {
     VMT_TIME, /* wall time, in nanoseconds */
-    VMT_WAIT, /* the part of it that was spent off the CPU */
+    VMT_CPU,  /* the part of it that was spent on the CPU */
+    VMT_WAIT, /* and the rest */
     VMT_SAMPLES,
     VMT_CALLS,
     VMT_BYTES, /* allocated */
     VMT_OBJECTS,
-    VMT_LIVE_BYTES,
+    VMT_LIVE_BYTES, /* allocated in the filter's window, and not freed when the recording ends */
     VMT_LIVE_OBJECTS,
     VMT_VALUES,
 };

@@ -50,6 +50,7 @@ struct chrome {
     VMT_ARRAY(struct track) tracks;
     struct vmt_export_pids pids;
     struct vmt_export_names names;
+    enum vmt_value value;
     uint32_t rows;
     bool begun;
 };
@@ -187,7 +188,8 @@ static void on_span(void *data, const struct vmt_span *span)
     struct chrome *chrome = data;
     struct track *track = track_of(chrome, span->track);
     const struct vmt_node *nodes = chrome->profile->tree.nodes.at;
-    if (span->weight == 0)
+    uint64_t length = vmt_span_value(span, chrome->value);
+    if (length == 0)
         return;
     bool gap = span->start > track->end;
     size_t lasting = gap ? 0 : track->lasting;
@@ -204,7 +206,7 @@ static void on_span(void *data, const struct vmt_span *span)
     for (uint32_t node = span->node; node != shared; node = nodes[node].parent)
         track->open.at[nodes[node].depth - 1] = (struct open_frame){node, start};
     track->end = start.time;
-    vmt_add(&track->end, span->weight);
+    vmt_add(&track->end, length);
 }
 
 /* Two calls in a row are two slices, although the stack looks the same. */
@@ -336,13 +338,13 @@ static void write_end(struct chrome *chrome, const char *title)
 
 bool vmt_export_chrome(const struct vmt_export *job)
 {
-    if (job->value != VMT_TIME) {
+    if (job->value > VMT_WAIT) {
         fputs("vmtap: the chrome format shows only time; for other values, use pprof or svg\n",
               stderr);
         return false;
     }
     struct vmt_profile *profile = vmt_profile_new();
-    struct chrome chrome = {.out = job->out, .profile = profile};
+    struct chrome chrome = {.out = job->out, .profile = profile, .value = job->value};
     const struct vmt_observer observer = {
         .data = &chrome,
         .span = on_span,

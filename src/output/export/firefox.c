@@ -40,6 +40,7 @@ struct counter {
 struct firefox {
     FILE *out;
     const struct vmt_profile *profile;
+    enum vmt_value value; /* what samples weigh */
     struct vmt_column_store store;
     VMT_ARRAY(struct thread) threads; /* one for each track */
     VMT_ARRAY(struct counter) counters;
@@ -100,13 +101,14 @@ static void on_span(void *data, const struct vmt_span *span)
 {
     struct firefox *firefox = data;
     struct thread *thread = thread_of(firefox, span->track);
-    if (span->weight == 0)
+    uint64_t weight = vmt_span_value(span, firefox->value);
+    if (weight == 0)
         return;
     if (span->start > thread->end)
         end_samples(firefox, span->track);
-    add_sample(firefox, span->track, span->node, span->start, span->weight);
+    add_sample(firefox, span->track, span->node, span->start, weight);
     thread->end = span->end;
-    thread->cpu = span->weight > span->wait ? span->weight - span->wait : 0;
+    thread->cpu = vmt_span_value(span, VMT_CPU);
 }
 
 /* An instant has no `end`. The marker's data is left open, for describe(). */
@@ -370,13 +372,15 @@ static void clear(struct firefox *firefox)
 
 bool vmt_export_firefox(const struct vmt_export *job)
 {
-    if (job->value != VMT_TIME && job->value != VMT_BYTES) {
+    if (job->value > VMT_WAIT && job->value != VMT_BYTES) {
         fputs("vmtap: the firefox format shows time and bytes; for others, use pprof or svg\n",
               stderr);
         return false;
     }
     struct vmt_profile *profile = vmt_profile_new();
-    struct firefox firefox = {.out = job->out, .profile = profile};
+    struct firefox firefox = {.out = job->out,
+                              .profile = profile,
+                              .value = job->value == VMT_BYTES ? VMT_TIME : job->value};
     const struct vmt_observer observer = {
         .data = &firefox,
         .span = on_span,

@@ -19,20 +19,19 @@ static const char *const tag_keys[TAGS] = {"context", "task", "kind"};
 static const struct measure {
     const char *name, *unit;
     enum vmt_value value;
-    bool less_wait;
 } all_measures[] = {
-    {"samples", "count", VMT_SAMPLES, false},
-    {"wall", "nanoseconds", VMT_TIME, false},
-    {"cpu", "nanoseconds", VMT_TIME, true},
-    {"wait", "nanoseconds", VMT_WAIT, false},
-    {"calls", "count", VMT_CALLS, false},
-    {"alloc_objects", "count", VMT_OBJECTS, false},
-    {"alloc_space", "bytes", VMT_BYTES, false},
-    {"inuse_objects", "count", VMT_LIVE_OBJECTS, false},
-    {"inuse_space", "bytes", VMT_LIVE_BYTES, false},
+    {"samples", "count", VMT_SAMPLES},
+    {"wall", "nanoseconds", VMT_TIME},
+    {"cpu", "nanoseconds", VMT_CPU},
+    {"wait", "nanoseconds", VMT_WAIT},
+    {"calls", "count", VMT_CALLS},
+    {"alloc_objects", "count", VMT_OBJECTS},
+    {"alloc_space", "bytes", VMT_BYTES},
+    {"inuse_objects", "count", VMT_LIVE_OBJECTS},
+    {"inuse_space", "bytes", VMT_LIVE_BYTES},
 };
 
-static const struct measure unitless = {"samples", "count", VMT_TIME, false};
+static const struct measure unitless = {"samples", "count", VMT_TIME};
 
 enum { MAX_MEASURES = sizeof all_measures / sizeof *all_measures };
 
@@ -75,8 +74,8 @@ static uint32_t task_name(struct vmt_running task)
 static void on_span(void *data, const struct vmt_span *span)
 {
     struct vmt_values *values = values_of(data, span->track, span->node, task_name(span->task), 0);
-    vmt_add(&values->of[VMT_TIME], span->weight);
-    vmt_add(&values->of[VMT_WAIT], span->wait);
+    for (enum vmt_value value = VMT_TIME; value <= VMT_WAIT; value++)
+        vmt_add(&values->of[value], vmt_span_value(span, value));
     values->of[VMT_SAMPLES] += span->sample;
 }
 
@@ -180,8 +179,6 @@ static void write_function(struct pprof *pprof, uint32_t label)
 static int64_t measured(const struct measure *measure, const struct vmt_values *values)
 {
     uint64_t value = values->of[measure->value];
-    if (measure->less_wait)
-        value -= value < values->of[VMT_WAIT] ? value : values->of[VMT_WAIT];
     return value > INT64_MAX ? INT64_MAX : (int64_t)value;
 }
 
@@ -235,8 +232,7 @@ static const struct measure *write_measures(struct pprof *pprof, enum vmt_value 
         pprof->measures[pprof->measure_count++] = &unitless;
     for (size_t at = 0; at < MAX_MEASURES && !profile->unitless; at++) {
         const struct measure *measure = &all_measures[at];
-        enum vmt_value needed = measure->less_wait ? VMT_WAIT : measure->value;
-        if (needed == VMT_TIME || vmt_profile_has(profile, needed))
+        if (vmt_profile_has(profile, measure->value))
             pprof->measures[pprof->measure_count++] = measure;
     }
     const struct measure *first = NULL;
@@ -247,8 +243,7 @@ static const struct measure *write_measures(struct pprof *pprof, enum vmt_value 
         part.n_measures = 1;
         part.measures = (VmtPprof__Measure *[]){&message};
         write_part(pprof, &part);
-        if (!measure->less_wait &&
-            (measure->value == wanted || (!first && measure->value == VMT_TIME)))
+        if (measure->value == wanted || (!first && measure->value == VMT_TIME))
             first = measure;
     }
     return first;

@@ -22,8 +22,8 @@ struct payload {
 enum column { THREAD, NODE, GAP, LENGTH, EXCESS, WAIT, COLUMNS };
 
 const char *const vmt_page_values[VMT_VALUES] = {
-    [VMT_TIME] = "Time",   [VMT_WAIT] = "Waiting",          [VMT_CALLS] = "Calls",
-    [VMT_BYTES] = "Bytes", [VMT_LIVE_BYTES] = "Live bytes",
+    [VMT_TIME] = "Time",   [VMT_CPU] = "CPU",     [VMT_WAIT] = "Waiting",
+    [VMT_CALLS] = "Calls", [VMT_BYTES] = "Bytes", [VMT_LIVE_BYTES] = "Live bytes",
 };
 
 static uint32_t share_node(struct payload *payload, size_t side, uint32_t node)

@@ -133,7 +133,7 @@ static void on_span(void *data, const struct vmt_span *span)
         amount_row(side, span->track, span->thread, span->node, span->start, span->weight);
     uint64_t length = span->end - span->start;
     next.row.length = length < span->weight ? length : span->weight;
-    next.wait = span->wait < span->weight ? span->wait : span->weight;
+    next.wait = span->wait;
     add_total(side, VMT_AMOUNT_TIME, &next);
 
     /* Joining a stack to itself loses nothing, if both parts wait alike. */
@@ -265,8 +265,9 @@ static void take_tree(struct vmt_side *side)
             const uint64_t *self = tree->nodes.at[node].self.of;
             struct vmt_amount_row next = {.node = node, .value = self[values[amount]]};
             next.wait = amount == VMT_AMOUNT_TIME ? self[VMT_WAIT] : 0;
-            if (next.value < next.wait)
-                next.value = next.wait;
+            /* Folded stacks hold one value, which may be a part of the time. */
+            if (amount == VMT_AMOUNT_TIME && next.value < self[VMT_CPU] + next.wait)
+                next.value = self[VMT_CPU] + next.wait;
             if (next.value > 0)
                 vmt_series_add(&side->totals[amount], &next.row);
         }

@@ -130,8 +130,9 @@ function parseRows(from, contexts) {
 }
 
 /** The values that the profile holds.
- * @param {Amount[]} amounts @param {Side[]} sides @param {boolean} unitless @returns {Metric[]} */
-function findMetrics([time, calls, bytes, live], sides, unitless) {
+ * @param {Amount[]} amounts @param {Side[]} sides @param {boolean} unitless
+ * @param {string} asked @returns {Metric[]} */
+function findMetrics([time, calls, bytes, live], sides, unitless, asked) {
     const times = sides.map((side) => side.timeGrain);
     const sizes = sides.map((side) => side.byteGrain);
     /** @param {string} name @param {(rows: Rows) => Rows["value"]} value @returns {Metric} */
@@ -146,7 +147,7 @@ function findMetrics([time, calls, bytes, live], sides, unitless) {
         for (let row = 0; row < rest.length; row++) rest[row] -= wait[row];
         return rest;
     }
-    const waits = time.totals.wait.some((wait) => wait > 0);
+    const waits = asked === "CPU" || asked === "Waiting" || time.totals.wait.some((wait) => wait > 0);
     /** @type {Metric[]} */
     const all = [
         ofTime(unitless ? "Count" : "Time", (rows) => rows.value),
@@ -199,7 +200,7 @@ function parsePayload(from) {
             { time: from.number(), value: from.integer(), low: from.integer(), high: from.integer() })),
     }));
     if (from.at !== from.bytes.length) throw new Error("its data is damaged");
-    const metrics = findMetrics(amounts, sides, unitless);
+    const metrics = findMetrics(amounts, sides, unitless, firstMetric);
     return {
         sides, timed, whole, labels, tree, contexts, threads, happenings, counters, metrics,
         firstMetric: metrics.find(({ name }) => name === firstMetric) ?? metrics[0],
