@@ -26,9 +26,9 @@ AC_SEARCH_LIBS([pthread_create], [pthread])
 AC_CHECK_HEADER([uthash.h], [],
     [AC_MSG_ERROR([uthash.h is missing: install uthash (Debian: uthash-dev)])])
 PKG_CHECK_MODULES([CHECK], [check], [have_check=yes], [have_check=no])
-PKG_CHECK_MODULES([JANSSON], [jansson], [have_jansson=yes], [have_jansson=no])
+PKG_CHECK_MODULES([JANSSON], [jansson], [],
+    [AC_MSG_ERROR([Jansson is missing: install it (Debian: libjansson-dev)])])
 AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])
-AM_CONDITIONAL([HAVE_JANSSON], [test "$have_jansson" = yes])
 
 AC_ARG_ENABLE([linux],
     [AS_HELP_STRING([--disable-linux], [use only POSIX, and leave out what only Linux has])],

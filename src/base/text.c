@@ -60,9 +60,9 @@ void vmt_write_bytes(FILE *out, enum vmt_escape escape, const char *text, size_t
             code = (unsigned char)text[at];
             format = escape == VMT_AS_JSON ? "\\\\x%02x" : "\\x%02x";
             size = 1;
-        } else if (escape == VMT_AS_JSON) {
+        } else if (escape == VMT_AS_JSON || escape == VMT_AS_JSON_TEXT) {
             if (code == '"' || code == '\\')
-                format = "\\%c";
+                format = escape == VMT_AS_JSON ? "\\%c" : NULL;
             else if (is_markup(code) || vmt_unprintable(code))
                 format = "\\u%04x";
         } else if (escape != VMT_AS_UTF8 && vmt_unprintable(code)) {
@@ -89,6 +89,11 @@ void vmt_write_text(FILE *out, enum vmt_escape escape, const char *text)
 
 char *vmt_escaped(enum vmt_escape escape, const char *text, size_t length)
 {
+    size_t plain = 0;
+    while (plain < length && text[plain] >= ' ' && text[plain] <= '~')
+        plain++;
+    if (plain == length && escape <= VMT_AS_TERMINAL)
+        return vmt_copy_text(text, length);
     char *result = NULL;
     size_t size;
     FILE *out = open_memstream(&result, &size);
@@ -159,6 +164,13 @@ struct vmt_figure vmt_count(uint64_t count)
             *to++ = ',';
         *to++ = digits[at];
     }
+    return figure;
+}
+
+struct vmt_figure vmt_id(uint64_t id)
+{
+    struct vmt_figure figure;
+    snprintf(figure.text, sizeof figure.text, id >> 24 ? "%#" PRIx64 : "%" PRIu64, id);
     return figure;
 }
 

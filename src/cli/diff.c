@@ -1,4 +1,4 @@
-#include "output/diff.h"
+#include "output/report/diff.h"
 #include "cli/cli.h"
 #include "cli/commands.h"
 #include "cli/export.h"

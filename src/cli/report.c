@@ -3,7 +3,6 @@
 #include "cli/cli.h"
 #include "cli/commands.h"
 #include "format/units.h"
-#include "output/report_lines.h"
 
 #include <errno.h>
 #include <langinfo.h>

@@ -3,7 +3,7 @@
 #define VMT_CLI_REPORT_H
 
 #include "cli/input.h"
-#include "output/report.h"
+#include "output/report/report.h"
 
 enum { CLI_REPORT_JSON = 0x800, CLI_REPORT_SORT, CLI_REPORT_DEPTH };
 

@@ -3,46 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#define SAMPLE "record without --trace"
-#define ALLOC "record with --alloc"
-
-const struct vmt_value_name vmt_value_names[VMT_VALUES] = {
-    [VMT_TIME] = {"time", "time_ns", "time", "leave out --value"},
-    [VMT_CPU] = {"cpu", "cpu_ns", "CPU time", SAMPLE},
-    [VMT_WAIT] = {"wait", "wait_ns", "waiting time", SAMPLE},
-    [VMT_SAMPLES] = {"samples", "samples", "samples", SAMPLE},
-    [VMT_CALLS] = {"calls", "calls", "calls", "record with --trace"},
-    [VMT_BYTES] = {"bytes", "bytes", "allocated bytes", ALLOC},
-    [VMT_OBJECTS] = {"objects", "objects", "allocated objects", ALLOC},
-    [VMT_LIVE_BYTES] = {"live", "live_bytes", "live bytes", ALLOC},
-    [VMT_LIVE_OBJECTS] = {"live-objects", "live_objects", "live objects", ALLOC},
-};
-
-struct vmt_figure vmt_amount(const struct vmt_profile *profile, enum vmt_value value,
-                             uint64_t amount)
-{
-    if (value <= VMT_WAIT && !profile->unitless)
-        return vmt_duration(amount);
-    return value == VMT_BYTES || value == VMT_LIVE_BYTES ? vmt_size(amount) : vmt_count(amount);
-}
-
-bool vmt_profile_tells_waits(const struct vmt_profile *profile)
-{
-    for (size_t at = 0; at < profile->processes.count; at++)
-        if (!vmt_process_has(&profile->processes.at[at], VMT_WAIT))
-            return false;
-    return true;
-}
-
-unsigned vmt_profile_values(const struct vmt_profile *profile)
-{
-    unsigned chosen = 0;
-    for (int value = 0; value < VMT_VALUES; value++)
-        chosen |= (unsigned)vmt_profile_has(profile, (enum vmt_value)value) << value;
-    return chosen;
-}
-
-static const char *method_of(const struct vmt_process *process)
+const char *vmt_process_method(const struct vmt_process *process)
 {
     if (process->folded)
         return "folded";
@@ -53,7 +14,7 @@ static const char *method_of(const struct vmt_process *process)
     return process->mode & VMT_MODE_SIGNAL ? "signal" : "tick";
 }
 
-static double rate_of(const struct vmt_process *process)
+double vmt_process_rate(const struct vmt_process *process)
 {
     return process->sampled_time ? 1e9 * (double)process->samples / (double)process->sampled_time
                                  : 0;
@@ -129,8 +90,8 @@ static void write_method(FILE *out, const struct vmt_profile *profile,
         fprintf(out, "method   trace%s: %s events",
                 sum->mode & VMT_MODE_KERNEL ? " from the kernel" : "", vmt_count(sum->events).text);
     } else {
-        fprintf(out, "method   %s sampler: %s samples at %s", method_of(sum),
-                vmt_count(sum->samples).text, vmt_rate(rate_of(sum)).text);
+        fprintf(out, "method   %s sampler: %s samples at %s", vmt_process_method(sum),
+                vmt_count(sum->samples).text, vmt_rate(vmt_process_rate(sum)).text);
         if (sum->interval)
             fprintf(out, " (asked for %s)", vmt_rate(1e9 / (double)sum->interval).text);
     }
@@ -210,8 +171,7 @@ static void write_filter(FILE *out, const struct vmt_profile *profile)
         }
     }
     if (filter->by_thread) {
-        fprintf(out, filter->thread >> 24 ? "%sthread %#" PRIx64 : "%sthread %" PRIu64, separator,
-                filter->thread);
+        fprintf(out, "%sthread %s", separator, vmt_id(filter->thread).text);
         separator = ", ";
     }
     if (filter->from || filter->by_end) {
@@ -256,70 +216,4 @@ void vmt_write_summary(FILE *out, const struct vmt_profile *profile)
     write_losses(out, profile);
     write_filter(out, profile);
     write_total(out, profile);
-}
-
-void vmt_write_values_json(FILE *out, unsigned chosen, const struct vmt_values *values)
-{
-    const char *separator = "";
-    putc('{', out);
-    for (int value = 0; value < VMT_VALUES; value++) {
-        if (chosen >> value & 1) {
-            fprintf(out, "%s\"%s\":%" PRIu64, separator, vmt_value_names[value].key,
-                    values->of[value]);
-            separator = ",";
-        }
-    }
-    putc('}', out);
-}
-
-static void write_process_json(FILE *out, const struct vmt_tree *tree,
-                               const struct vmt_process *process)
-{
-    const struct {
-        const char *key;
-        uint32_t label;
-    } texts[] = {{"path", process->path},
-                 {"command", process->command},
-                 {"host", process->host},
-                 {"clock", process->clock}};
-    const struct {
-        const char *key;
-        uint64_t number;
-    } numbers[] = {{"pid", process->pid},
-                   {"parent_pid", process->parent_pid},
-                   {"start_ns", process->start},
-                   {"end_ns", process->end},
-                   {"active_ns", process->active},
-                   {"interval_ns", process->interval},
-                   {"alloc_bytes", process->alloc_bytes},
-                   {"events", process->events},
-                   {"samples", process->samples},
-                   {"timer_cpu_ns", process->timer_cpu},
-                   {"dropped_events", process->dropped_events},
-                   {"dropped_samples", process->dropped_samples},
-                   {"cut_stacks", process->cut_stacks},
-                   {"discarded_bytes", process->discarded_bytes}};
-    putc('{', out);
-    for (size_t at = 0; at < sizeof texts / sizeof *texts; at++) {
-        fprintf(out, "\"%s\":", texts[at].key);
-        vmt_write_json(out, vmt_tree_text(tree, texts[at].label));
-        putc(',', out);
-    }
-    for (size_t at = 0; at < sizeof numbers / sizeof *numbers; at++)
-        fprintf(out, "\"%s\":%" PRIu64 ",", numbers[at].key, numbers[at].number);
-    fprintf(out, "\"method\":\"%s\",\"rate_hz\":%.1f,\"cut\":%s}", method_of(process),
-            rate_of(process), process->cut ? "true" : "false");
-}
-
-void vmt_write_summary_json(FILE *out, const struct vmt_profile *profile)
-{
-    struct vmt_values total = vmt_tree_sum(&profile->tree);
-    fputs("\"files\":[", out);
-    for (size_t at = 0; at < profile->processes.count; at++) {
-        fputs(at ? ",\n" : "\n", out);
-        write_process_json(out, &profile->tree, &profile->processes.at[at]);
-    }
-    fprintf(out, "],\n\"start_ns\":%" PRIu64 ",\"end_ns\":%" PRIu64 ",\"unitless\":%s,\"total\":",
-            profile->start, profile->end, profile->unitless ? "true" : "false");
-    vmt_write_values_json(out, vmt_profile_values(profile), &total);
 }

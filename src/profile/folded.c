@@ -1,5 +1,7 @@
 #include "profile/folded.h"
 
+#include "base/text.h"
+
 #include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
@@ -55,7 +57,7 @@ static size_t unescape(char *start, const char *end)
         if (byte && (byte <= ' ' || byte == ';' || byte >= 0x7f)) {
             *to++ = (char)byte;
             at += 4;
-        } else if (code >= 0x80 && vmt_is_unprintable(code)) {
+        } else if (code >= 0x80 && vmt_unprintable(code)) {
             if (code >= 0x800)
                 *to++ = (char)(0xe0 | code >> 12);
             *to++ = (char)((code >= 0x800 ? 0x80 : 0xc0) | (code >> 6 & 0x3f));

@@ -1,5 +1,5 @@
 /* The call tree, and the tree of one function's callers. */
-#include "output/report.h"
+#include "output/report/report.h"
 
 #include <string.h>
 
@@ -9,8 +9,7 @@ struct printer {
     const struct vmt_report *report;
     const struct vmt_tree *tree; /* its labels are the profile's */
     const struct vmt_values *totals;
-    bool inverted, waits, calls;
-    unsigned values;
+    bool inverted;
     uint64_t whole;
     size_t rows, limit;
     uint64_t hidden;
@@ -31,46 +30,37 @@ static int by_total(const void *left, const void *right)
 }
 
 /* A flat list, because JSON readers limit nesting. */
-static void write_json(const struct printer *printer, uint32_t node, size_t parent_row)
-{
-    const struct vmt_report *report = printer->report;
-    const struct vmt_node *frame = &printer->tree->nodes.at[node];
-    vmt_report_next(report, printer->rows);
-    vmt_report_label(report, "{\"name\":", frame->label);
-    if (frame->parent)
-        fprintf(report->out, ",\"parent\":%zu", parent_row);
-    fprintf(report->out, ",\"depth\":%" PRIu32, frame->depth - 1);
-    if (!printer->inverted) {
-        fputs(",\"self\":", report->out);
-        vmt_write_values_json(report->out, printer->values, &frame->self);
-    }
-    fputs(",\"total\":", report->out);
-    vmt_write_values_json(report->out, printer->values, &printer->totals[node]);
-    putc('}', report->out);
-}
-
-static void write_text(const struct printer *printer, uint32_t node)
+static void put_node(const struct printer *printer, uint32_t node, size_t parent_row)
 {
     const struct vmt_report *report = printer->report;
     const struct vmt_node *frame = &printer->tree->nodes.at[node];
     const uint64_t *total = printer->totals[node].of;
-    enum vmt_value value = report->value;
-    FILE *out = report->out;
-    fprintf(out, "%10s %6s", vmt_amount(report->profile, value, total[value]).text,
-            vmt_percent((double)total[value], (double)printer->whole).text);
-    if (printer->waits)
-        fprintf(out, " %9s", vmt_duration(total[VMT_WAIT]).text);
-    if (!printer->inverted)
-        fprintf(out, " %10s", vmt_amount(report->profile, value, frame->self.of[value]).text);
-    if (printer->calls)
-        fprintf(out, " %11s",
-                vmt_count((printer->inverted ? total : frame->self.of)[VMT_CALLS]).text);
+    struct vmt_sheet *sheet = report->sheet;
+    vmt_show *unit = vmt_unit_of(report->profile, report->value);
+    bool inverted = printer->inverted;
+    vmt_begin_row(sheet);
+    vmt_put_number(sheet, NULL, "total", 10, unit, total[report->value]);
+    vmt_put_share(sheet, total[report->value], printer->whole);
+    if (report->shows_waits)
+        vmt_put_number(sheet, NULL, "waiting", 9, vmt_duration, total[VMT_WAIT]);
+    if (!inverted)
+        vmt_put_number(sheet, NULL, "self", 10, unit, frame->self.of[report->value]);
+    if (report->shows_calls)
+        vmt_put_number(sheet, NULL, "calls", 11, vmt_count,
+                       (inverted ? total : frame->self.of)[VMT_CALLS]);
+    vmt_put_text(sheet, NULL, inverted ? "function < its caller" : "function", VMT_REST, "");
     if (frame->depth <= MAX_INDENT)
-        fprintf(out, "%*s", 2 * (int)frame->depth, "");
+        vmt_put_words(sheet, "%*s", 2 * (int)frame->depth - 2, "");
     else
-        fprintf(out, "%*" PRIu32 ": ", 2 * MAX_INDENT, frame->depth - 1);
-    vmt_report_label(report, printer->inverted && frame->parent ? "< " : "", frame->label);
-    putc('\n', out);
+        vmt_put_words(sheet, "%*" PRIu32 ": ", 2 * MAX_INDENT - 2, frame->depth - 1);
+    vmt_put_label(report, "name", inverted && frame->parent ? "< " : "", VMT_PROSE, frame->label);
+    if (frame->parent)
+        vmt_put_member(sheet, "parent", parent_row);
+    vmt_put_member(sheet, "depth", frame->depth - 1);
+    if (!inverted)
+        vmt_put_values(report, "self", &frame->self);
+    vmt_put_values(report, "total", &printer->totals[node]);
+    vmt_end(sheet);
 }
 
 static bool has_share(const struct printer *printer, uint32_t node)
@@ -102,43 +92,30 @@ static void write_children(struct printer *printer, uint32_t parent, size_t pare
             printer->hidden++;
             continue;
         }
-        if (report->json)
-            write_json(printer, branch->node, parent_row);
-        else
-            write_text(printer, branch->node);
+        put_node(printer, branch->node, parent_row);
         write_children(printer, branch->node, printer->rows++);
     }
     free(branches.at);
 }
 
-static void write_tree(const struct vmt_report *report, const struct vmt_tree *tree, bool inverted)
+static void write_tree(struct vmt_report *report, const struct vmt_tree *tree, bool inverted)
 {
-    const struct vmt_profile *profile = report->profile;
     struct vmt_values *totals = vmt_tree_totals(tree);
-    struct printer printer = {
-        .report = report,
-        .tree = tree,
-        .totals = totals,
-        .inverted = inverted,
-        .waits = report->value == VMT_TIME && vmt_profile_tells_waits(profile),
-        .calls = report->value != VMT_CALLS && vmt_profile_has(profile, VMT_CALLS),
-        .values = vmt_profile_values(profile),
-        .whole = totals[0].of[report->value],
-        .limit = vmt_report_limit(report, SIZE_MAX)};
-    vmt_report_begin(report);
-    if (report->json)
-        vmt_report_list(report, inverted ? "callers" : "tree");
-    else
-        fprintf(report->out, "%10s %6s%s%s%s  function%s\n", "total", "",
-                printer.waits ? "   waiting" : "", inverted ? "" : "       self",
-                printer.calls ? "       calls" : "", inverted ? " < its caller" : "");
+    struct vmt_sheet *sheet = vmt_report_begin(report);
+    struct printer printer = {.report = report,
+                              .tree = tree,
+                              .totals = totals,
+                              .inverted = inverted,
+                              .whole = totals[0].of[report->value],
+                              .limit = vmt_report_limit(report, SIZE_MAX)};
+    vmt_begin_table(sheet, inverted ? "callers" : "tree");
     write_children(&printer, 0, 0);
-    if (report->json)
-        fprintf(report->out, "],\"hidden_branches\":%" PRIu64, printer.hidden);
-    else if (printer.hidden)
-        fprintf(report->out, "(branches left out: %s; see --min, --depth and --limit)\n",
-                vmt_count(printer.hidden).text);
-    vmt_report_end(report);
+    vmt_end(sheet);
+    vmt_put_member(sheet, "hidden_branches", printer.hidden);
+    if (printer.hidden)
+        vmt_put_words(sheet, "(branches left out: %s; see --min, --depth and --limit)\n",
+                      vmt_count(printer.hidden).text);
+    vmt_sheet_close(sheet);
     free(totals);
 }
 

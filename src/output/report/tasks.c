@@ -2,7 +2,7 @@
  * The slow turns of an event loop. A task is judged by its own time, which leaves out the tasks
  * that a nested loop ran inside it. A second reading profiles the ones that the first found slow.
  */
-#include "output/report.h"
+#include "output/report/report.h"
 
 enum { FUNCTIONS_SHOWN = 5, NAMES_SHOWN = 15, TASKS_SHOWN = 5 };
 
@@ -27,7 +27,7 @@ struct slow_task {
 };
 
 struct collector {
-    const struct vmt_report *report;
+    struct vmt_report *report;
     VMT_ARRAY(struct name_row) names;
     struct vmt_ranking slow;
     VMT_ARRAY(struct share) shares;
@@ -171,155 +171,125 @@ static bool profile_slow_tasks(struct collector *collector, struct vmt_report *r
     return true;
 }
 
-static void write_task_json(const struct vmt_report *report, const struct slow_task *slow)
+static void put_causes(const struct vmt_report *report, const struct vmt_task *task)
 {
-    const struct vmt_task *task = slow->task;
-    FILE *out = report->out;
-    vmt_report_label(report, "{\"name\":", task->name);
-    fprintf(out,
-            ",\"start_ns\":%" PRIu64 ",\"duration_ns\":%" PRIu64 ",\"own_ns\":%" PRIu64
-            ",\"gc_ns\":%" PRIu64 ",\"depth\":%" PRIu32 ",\"unfinished\":%s",
-            task->start, task->end - task->start, own_time(task), slow->paused, task->depth,
-            task->unfinished ? "true" : "false");
-    if (task->cause_count)
-        fprintf(out, ",\"delay_ns\":%" PRIu64, delay_of(task));
-    vmt_report_context(report, ",\"context\":", task->track);
-    vmt_report_stack(report, ",\"nearly_all_in\":", slow->trunk);
-    fputs(",\"functions\":[", out);
-    for (size_t at = 0; at < slow->share_count; at++) {
-        const struct share *share = &slow->shares[at];
-        vmt_report_label(report, at ? ",{\"name\":" : "{\"name\":", share->label);
-        fprintf(out, ",\"time_ns\":%" PRIu64 ",\"wait_ns\":%" PRIu64, share->time, share->wait);
-        vmt_report_stack(report, ",\"stack\":", share->node);
-        putc('}', out);
-    }
-    fprintf(out, "],\"omitted_causes\":%" PRIu64 ",\"causes\":[", task->omitted);
-    for (uint32_t at = 0; at < task->cause_count; at++) {
-        const struct vmt_cause *cause = &task->causes[at];
-        fprintf(out, "%s{\"time_ns\":%" PRIu64 ",\"repeats\":%" PRIu64, at ? "," : "", cause->time,
-                cause->repeats);
-        if (cause->number)
-            vmt_report_label(report, ",\"task\":", cause->name);
-        vmt_report_stack(report, ",\"stack\":", cause->node);
-        putc('}', out);
-    }
-    fputs("]}", out);
-}
-
-static void write_causes(const struct vmt_report *report, const struct vmt_task *task)
-{
-    FILE *out = report->out;
+    struct vmt_sheet *sheet = report->sheet;
+    vmt_put_member(sheet, "omitted_causes", task->omitted);
+    vmt_begin_table(sheet, "causes");
     for (uint32_t at = 0; at < task->cause_count; at++) {
         const struct vmt_cause *cause = &task->causes[at];
         if (task->omitted && at + 1 == task->cause_count)
-            fprintf(out, "  (%s earlier tasks)\n", vmt_count(task->omitted).text);
-        fprintf(out, "  %s at %s ", at ? "which was scheduled" : "scheduled",
-                vmt_moment(cause->time).text);
+            vmt_put_words(sheet, "  (%s earlier tasks)\n", vmt_count(task->omitted).text);
+        vmt_begin_row(sheet);
+        vmt_put_number(sheet, "time_ns", at ? "  which was scheduled at " : "  scheduled at ",
+                       VMT_PROSE, vmt_moment, cause->time);
         if (cause->number)
-            vmt_report_label(report, "by task ", cause->name);
+            vmt_put_label(report, "task", " by task ", VMT_PROSE, cause->name);
         else
-            fputs("outside any task", out);
+            vmt_put_words(sheet, " outside any task");
+        vmt_put_member(sheet, "repeats", cause->repeats);
         if (cause->repeats > 1)
-            fprintf(out, " (%s in a row)", vmt_count(cause->repeats).text);
-        vmt_report_stack(report, ", in ", cause->node);
-        putc('\n', out);
+            vmt_put_words(sheet, " (%s in a row)", vmt_count(cause->repeats).text);
+        vmt_put_stack(report, "stack", ", in ", cause->node);
+        vmt_end(sheet);
     }
+    vmt_end(sheet);
     if (!task->cause_count)
-        fputs("  its scheduling was not recorded\n", out);
+        vmt_put_words(sheet, "  its scheduling was not recorded\n");
 }
 
-static void write_task_text(const struct vmt_report *report, const struct slow_task *slow)
+static void put_shares(const struct vmt_report *report, const struct slow_task *slow)
+{
+    struct vmt_sheet *sheet = report->sheet;
+    vmt_put_stack(report, "nearly_all_in", "\n  nearly all in ", slow->trunk);
+    vmt_put_words(sheet, "\n");
+    vmt_begin_table(sheet, "functions");
+    for (size_t at = 0; at < slow->share_count && (report->json || at < FUNCTIONS_SHOWN); at++) {
+        const struct share *share = &slow->shares[at];
+        vmt_begin_row(sheet);
+        vmt_put_label(report, "name", NULL, 0, share->label);
+        vmt_put_number(sheet, "time_ns", "", 10, vmt_duration, share->time);
+        vmt_put_share(sheet, share->time, slow->profiled);
+        vmt_put_member(sheet, "wait_ns", share->wait);
+        vmt_put_stack(report, "stack", share->wait > share->time / 2 ? "  waiting in " : "  ",
+                      share->node);
+        vmt_end(sheet);
+    }
+    vmt_end(sheet);
+    if (!slow->share_count)
+        vmt_put_words(sheet, "  no sample fell inside it\n");
+}
+
+static void put_task(const struct vmt_report *report, const struct slow_task *slow)
 {
     const struct vmt_task *task = slow->task;
-    FILE *out = report->out;
-    vmt_report_label(report, "\n", task->name);
-    fprintf(out, ": %s at %s", vmt_duration(own_time(task)).text, vmt_moment(task->start).text);
+    struct vmt_sheet *sheet = report->sheet;
+    vmt_begin_row(sheet);
+    vmt_put_label(report, "name", "\n", VMT_PROSE, task->name);
+    vmt_put_number(sheet, "own_ns", ": ", VMT_PROSE, vmt_duration, own_time(task));
+    vmt_put_number(sheet, "start_ns", " at ", VMT_PROSE, vmt_moment, task->start);
     if (task->cause_count)
-        fprintf(out, ", queue delay %s", vmt_duration(delay_of(task)).text);
-    if (slow->paused)
-        fprintf(out, "; GC took %s", vmt_duration(slow->paused).text);
+        vmt_put_number(sheet, "delay_ns", ", queue delay ", VMT_PROSE, vmt_duration,
+                       delay_of(task));
+    vmt_put_number(sheet, "gc_ns", slow->paused ? "; GC took " : NULL, VMT_PROSE, vmt_duration,
+                   slow->paused);
+    vmt_put_member(sheet, "duration_ns", task->end - task->start);
     if (task->nested)
-        fprintf(out, "; nested tasks took %s more", vmt_duration(task->nested).text);
-    fputs(task->depth ? "; in a nested loop" : "", out);
-    fputs(task->unfinished ? "; still running at the end" : "", out);
-    vmt_report_context(report, " ", task->track);
-    putc('\n', out);
-    if (slow->trunk) {
-        vmt_report_stack(report, "  nearly all in ", slow->trunk);
-        putc('\n', out);
-    }
-    for (size_t at = 0; at < slow->share_count && at < FUNCTIONS_SHOWN; at++) {
-        const struct share *share = &slow->shares[at];
-        fprintf(out, "%10s %6s", vmt_duration(share->time).text,
-                vmt_percent((double)share->time, (double)slow->profiled).text);
-        vmt_report_stack(report, share->wait > share->time / 2 ? "  waiting in " : "  ",
-                         share->node);
-        putc('\n', out);
-    }
-    if (!slow->share_count)
-        fputs("  no sample fell inside it\n", out);
-    write_causes(report, task);
+        vmt_put_words(sheet, "; nested tasks took %s more", vmt_duration(task->nested).text);
+    vmt_put_member(sheet, "depth", task->depth);
+    if (task->depth)
+        vmt_put_words(sheet, "; in a nested loop");
+    vmt_put_flag(sheet, "unfinished", "; still running at the end", task->unfinished);
+    vmt_put_context(report, task->track, true);
+    put_shares(report, slow);
+    put_causes(report, task);
+    vmt_end(sheet);
 }
 
-static void write_slow(const struct collector *collector)
+static void put_spread(struct vmt_sheet *sheet, struct vmt_spread *times)
 {
-    const struct vmt_report *report = collector->report;
-    for (size_t at = 0; at < collector->slow.count; at++) {
-        if (report->json)
-            vmt_report_next(report, at);
-        (report->json ? write_task_json : write_task_text)(report, &collector->details[at]);
-    }
+    vmt_put_number(sheet, "count", "count", 10, vmt_count, times->count);
+    vmt_put_number(sheet, "p50_ns", "p50", 9, vmt_duration, vmt_spread_percentile(times, 50));
+    vmt_put_number(sheet, "p99_ns", "p99", 9, vmt_duration, vmt_spread_percentile(times, 99));
+    vmt_put_number(sheet, "max_ns", "max", 9, vmt_duration, times->max);
 }
 
-static void write_json(struct collector *collector)
+static void put_names(struct collector *collector)
 {
-    const struct vmt_report *report = collector->report;
-    vmt_report_list(report, "names");
-    for (size_t at = 0; at < collector->names.count; at++) {
-        struct name_row *row = &collector->names.at[at];
-        vmt_report_next(report, at);
-        vmt_report_label(report, "{\"name\":", row->name);
-        fprintf(report->out, ",\"max_delay_ns\":%" PRIu64 ",", row->max_delay);
-        vmt_report_spread_json(report, &row->times);
-        putc('}', report->out);
-    }
-    putc(']', report->out);
-    vmt_report_list(report, "tasks");
-    write_slow(collector);
-    fprintf(report->out, "],\"omitted_tasks\":%" PRIu64,
-            collector->slow.offered - collector->slow.count);
-}
-
-static void write_text(struct collector *collector)
-{
-    const struct vmt_report *report = collector->report;
+    struct vmt_report *report = collector->report;
+    struct vmt_sheet *sheet = report->sheet;
     size_t limit = report->limit > NAMES_SHOWN ? report->limit : NAMES_SHOWN;
-    FILE *out = report->out;
-    if (!collector->names.count) {
-        fputs("No task was recorded.\n", out);
-        return;
-    }
-    fprintf(out, "%10s %10s %9s %9s %9s %10s  task\n", "total", "count", "p50", "p99", "max",
-            "max delay");
-    for (size_t at = 0; at < collector->names.count && at < limit; at++) {
+    vmt_sort(collector->names.at, collector->names.count, sizeof *collector->names.at, by_total);
+    vmt_begin_table(sheet, "names");
+    for (size_t at = 0; at < collector->names.count && (report->json || at < limit); at++) {
         struct name_row *row = &collector->names.at[at];
-        fprintf(out, "%10s %10s %9s %9s %9s %10s", vmt_duration(row->times.total).text,
-                vmt_count(row->times.count).text,
-                vmt_duration(vmt_spread_percentile(&row->times, 50)).text,
-                vmt_duration(vmt_spread_percentile(&row->times, 99)).text,
-                vmt_duration(row->times.max).text, vmt_duration(row->max_delay).text);
-        vmt_report_label(report, "  ", row->name);
-        putc('\n', out);
+        vmt_begin_row(sheet);
+        vmt_put_number(sheet, "total_ns", "total", 10, vmt_duration, row->times.total);
+        put_spread(sheet, &row->times);
+        vmt_put_number(sheet, "max_delay_ns", "max delay", 10, vmt_duration, row->max_delay);
+        vmt_put_label(report, "name", "task", VMT_REST, row->name);
+        vmt_end(sheet);
     }
-    vmt_report_omitted(report, limit, collector->names.count);
-    if (report->slower_given)
-        fprintf(out, "\nTasks slower than %s: %s\n", vmt_duration(report->slower).text,
-                vmt_count(collector->slow.offered).text);
-    else
-        fputs("\nThe slowest:\n", out);
-    write_slow(collector);
-    if (report->slower_given)
-        vmt_report_omitted(report, collector->slow.count, collector->slow.offered);
+    vmt_report_end_table(report, limit, collector->names.count, "No task was recorded.");
+}
+
+static void write_all(struct collector *collector)
+{
+    struct vmt_report *report = collector->report;
+    struct vmt_sheet *sheet = vmt_report_begin(report);
+    const struct vmt_ranking *slow = &collector->slow;
+    put_names(collector);
+    if (collector->names.count && report->slower_given)
+        vmt_put_words(sheet, "\nTasks slower than %s: %s\n", vmt_duration(report->slower).text,
+                      vmt_count(slow->offered).text);
+    else if (collector->names.count)
+        vmt_put_words(sheet, "\nThe slowest:\n");
+    vmt_begin_table(sheet, "tasks");
+    for (size_t at = 0; at < slow->count; at++)
+        put_task(report, &collector->details[at]);
+    vmt_report_end_table(report, slow->count, report->slower_given ? slow->offered : 0, NULL);
+    vmt_put_member(sheet, "omitted_tasks", slow->offered - slow->count);
+    vmt_sheet_close(sheet);
 }
 
 bool vmt_report_tasks(struct vmt_report *report)
@@ -332,12 +302,8 @@ bool vmt_report_tasks(struct vmt_report *report)
     bool read =
         vmt_report_read(report, &(struct vmt_observer){.data = &collector, .task = see_task}) &&
         profile_slow_tasks(&collector, report);
-    if (read) {
-        vmt_sort(collector.names.at, collector.names.count, sizeof *collector.names.at, by_total);
-        vmt_report_begin(report);
-        (report->json ? write_json : write_text)(&collector);
-        vmt_report_end(report);
-    }
+    if (read)
+        write_all(&collector);
     for (size_t at = 0; at < collector.names.count; at++)
         vmt_spread_clear(&collector.names.at[at].times);
     free(collector.names.at);

@@ -1,5 +1,5 @@
 /* The marks: the earliest in order of time, or without a limit all of them as they are read. */
-#include "output/report.h"
+#include "output/report/report.h"
 
 #include <string.h>
 
@@ -23,26 +23,16 @@ static int by_time(const void *left, const void *right)
     return order ? order : vmt_compare(one->serial, other->serial);
 }
 
-static void write_mark(const struct vmt_report *report, const struct vmt_mark *mark, size_t index)
+static void put_mark(const struct vmt_report *report, const struct vmt_mark *mark)
 {
-    FILE *out = report->out;
-    if (report->json) {
-        vmt_report_next(report, index);
-        vmt_report_label(report, "{\"name\":", mark->name);
-        fprintf(out, ",\"time_ns\":%" PRIu64 ",\"text\":", mark->time);
-        vmt_write_json(out, mark->text);
-        vmt_report_context(report, ",\"context\":", mark->track);
-        vmt_report_stack(report, ",\"stack\":", mark->node);
-        putc('}', out);
-        return;
-    }
-    fprintf(out, "%12s", vmt_moment(mark->time).text);
-    vmt_report_label(report, "  ", mark->name);
-    fputs(*mark->text ? ": " : "", out);
-    vmt_write_text(out, VMT_AS_TERMINAL, mark->text);
-    vmt_report_context(report, " ", mark->track);
-    vmt_report_stack(report, "\n                in ", mark->node);
-    putc('\n', out);
+    struct vmt_sheet *sheet = report->sheet;
+    vmt_begin_row(sheet);
+    vmt_put_number(sheet, "time_ns", "at", 12, vmt_moment, mark->time);
+    vmt_put_label(report, "name", "mark", VMT_REST, mark->name);
+    vmt_put_text(sheet, "text", *mark->text ? ": " : NULL, VMT_PROSE, mark->text);
+    vmt_put_context(report, mark->track, true);
+    vmt_put_stack(report, "stack", "\n                in ", mark->node);
+    vmt_end(sheet);
 }
 
 static void rank_mark(void *data, const struct vmt_mark *mark)
@@ -65,7 +55,7 @@ static void keep_text(void *data, const struct vmt_mark *mark)
 static void pass_on(void *data, const struct vmt_mark *mark)
 {
     struct collector *collector = data;
-    write_mark(collector->report, mark, collector->seen++);
+    put_mark(collector->report, mark);
 }
 
 static bool write_earliest(struct collector *collector, struct vmt_report *report)
@@ -78,7 +68,7 @@ static bool write_earliest(struct collector *collector, struct vmt_report *repor
         vmt_report_reread(report, &(struct vmt_observer){.data = collector, .mark = keep_text});
     for (size_t at = 0; at < count; at++) {
         if (read && kept[at].mark.text)
-            write_mark(report, &kept[at].mark, at);
+            put_mark(report, &kept[at].mark);
         free((char *)kept[at].mark.text);
     }
     return read;
@@ -97,21 +87,15 @@ bool vmt_report_marks(struct vmt_report *report)
     uint64_t count = collector.seen;
     collector.seen = 0;
     if (read) {
-        vmt_report_begin(report);
-        if (report->json) {
-            fprintf(report->out, ",\n\"count\":%" PRIu64, count);
-            vmt_report_list(report, "marks");
-        } else {
-            fputs(count ? "          at  mark\n" : "No mark was recorded.\n", report->out);
-        }
+        vmt_put_member(vmt_report_begin(report), "count", count);
+        vmt_begin_table(report->sheet, "marks");
         if (limit == SIZE_MAX && count > MOST_SORTED)
             read = vmt_report_reread(report,
                                      &(struct vmt_observer){.data = &collector, .mark = pass_on});
         else if (count)
             read = write_earliest(&collector, report);
-        fputs(report->json ? "]" : "", report->out);
-        vmt_report_omitted(report, limit, count);
-        vmt_report_end(report);
+        vmt_report_end_table(report, limit, count, "No mark was recorded.");
+        vmt_sheet_close(report->sheet);
     }
     free(collector.earliest.items);
     free(collector.places.slots);

@@ -1,5 +1,7 @@
 /* Each counter's range, and its course over time. */
-#include "output/report.h"
+#include "output/report/report.h"
+
+#include <string.h>
 
 enum { STEPS = 32 };
 
@@ -54,31 +56,7 @@ static void see_counter(void *data, const struct vmt_counter *counter)
     note_peak(series, offset >> series->shift, counter->value);
 }
 
-static void write_json(const struct vmt_report *report, const struct series *series)
-{
-    vmt_report_label(report, "{\"name\":", series->first.name);
-    vmt_report_context(report, ",\"context\":", series->first.track);
-    fprintf(report->out,
-            ",\"count\":%" PRIu64 ",\"first\":%" PRId64 ",\"last\":%" PRId64 ",\"min\":%" PRId64
-            ",\"max\":%" PRId64 ",\"first_ns\":%" PRIu64 ",\"last_ns\":%" PRIu64 ",\"peaks\":[",
-            series->count, series->first.value, series->last.value, series->min, series->max,
-            series->first.time, series->last.time);
-    for (uint64_t step = 0; step < STEPS; step++)
-        if (series->seen[step])
-            fprintf(report->out, "%s[%" PRIu64 ",%" PRId64 "]", step ? "," : "",
-                    series->base + (step << series->shift), series->peaks[step]);
-    fputs("]}", report->out);
-}
-
-static void write_value(FILE *out, int64_t value)
-{
-    char text[sizeof(struct vmt_figure) + 1];
-    snprintf(text, sizeof text, "%s%s", value < 0 ? "-" : "",
-             vmt_count(value < 0 ? 0 - (uint64_t)value : (uint64_t)value).text);
-    fprintf(out, "%13s ", text);
-}
-
-static void write_text(const struct vmt_report *report, const struct series *series)
+static void put_course(const struct vmt_report *report, const struct series *series)
 {
     enum { WIDTH = 16, LEVELS = 8 };
     static const char *const blocks[LEVELS] = {"\u2581", "\u2582", "\u2583", "\u2584",
@@ -87,11 +65,8 @@ static void write_text(const struct vmt_report *report, const struct series *ser
     size_t steps = 1 + ((series->last.time - series->base) >> series->shift);
     double range = (double)series->max - (double)series->min;
     int64_t peak = series->peaks[0];
-    write_value(report->out, series->first.value);
-    write_value(report->out, series->last.value);
-    write_value(report->out, series->min);
-    write_value(report->out, series->max);
-    putc(' ', report->out);
+    char text[3 * WIDTH + 1];
+    char *end = text;
     for (size_t column = 0; column < WIDTH; column++) {
         bool any = false;
         for (size_t step = column * steps / WIDTH; step < (column + 1) * steps / WIDTH; step++) {
@@ -100,11 +75,36 @@ static void write_text(const struct vmt_report *report, const struct series *ser
             any |= series->seen[step];
         }
         double height = range > 0 ? ((double)peak - (double)series->min) / range : 0;
-        fputs((report->unicode ? blocks : digits)[(int)(height * (LEVELS - 0.01))], report->out);
+        end = stpcpy(end, (report->unicode ? blocks : digits)[(int)(height * (LEVELS - 0.01))]);
     }
-    vmt_report_label(report, "  ", series->first.name);
-    vmt_report_context(report, " ", series->first.track);
-    putc('\n', report->out);
+    vmt_put_text(report->sheet, NULL, "over time", -WIDTH, text);
+    vmt_begin_table(report->sheet, "peaks");
+    for (uint64_t step = 0; step < STEPS; step++) {
+        if (!series->seen[step])
+            continue;
+        vmt_begin_table(report->sheet, NULL);
+        vmt_put_member(report->sheet, "time", series->base + (step << series->shift));
+        vmt_put_signed(report->sheet, "value", NULL, 0, series->peaks[step]);
+        vmt_end(report->sheet);
+    }
+    vmt_end(report->sheet);
+}
+
+static void put_series(const struct vmt_report *report, const struct series *series)
+{
+    struct vmt_sheet *sheet = report->sheet;
+    vmt_begin_row(sheet);
+    vmt_put_signed(sheet, "first", "first", 13, series->first.value);
+    vmt_put_signed(sheet, "last", "last", 13, series->last.value);
+    vmt_put_signed(sheet, "min", "min", 13, series->min);
+    vmt_put_signed(sheet, "max", "max", 13, series->max);
+    vmt_put_member(sheet, "count", series->count);
+    vmt_put_member(sheet, "first_ns", series->first.time);
+    vmt_put_member(sheet, "last_ns", series->last.time);
+    put_course(report, series);
+    vmt_put_label(report, "name", "counter", VMT_REST, series->first.name);
+    vmt_put_context(report, series->first.track, true);
+    vmt_end(sheet);
 }
 
 bool vmt_report_counters(struct vmt_report *report)
@@ -114,22 +114,11 @@ bool vmt_report_counters(struct vmt_report *report)
     bool read =
         vmt_report_read(report, &(struct vmt_observer){.data = &collector, .counter = see_counter});
     if (read) {
-        vmt_report_begin(report);
-        if (report->json)
-            vmt_report_list(report, "counters");
-        else if (collector.all.count)
-            fprintf(report->out, "%13s %13s %13s %13s  %-16s  counter\n", "first", "last", "min",
-                    "max", "over time");
-        else
-            fputs("No counter was recorded.\n", report->out);
-        for (size_t at = 0; at < collector.all.count && at < limit; at++) {
-            if (report->json)
-                vmt_report_next(report, at);
-            (report->json ? write_json : write_text)(report, &collector.all.at[at]);
-        }
-        fputs(report->json ? "]" : "", report->out);
-        vmt_report_omitted(report, limit, collector.all.count);
-        vmt_report_end(report);
+        vmt_begin_table(vmt_report_begin(report), "counters");
+        for (size_t at = 0; at < collector.all.count && at < limit; at++)
+            put_series(report, &collector.all.at[at]);
+        vmt_report_end_table(report, limit, collector.all.count, "No counter was recorded.");
+        vmt_sheet_close(report->sheet);
     }
     free(collector.all.at);
     free(collector.numbers.slots);

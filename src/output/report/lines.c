@@ -2,7 +2,7 @@
  * A line's self time includes the native code that it ran, but no script function, collection or
  * compile. Its total counts a sample once, however often the line is on the stack.
  */
-#include "output/report_lines.h"
+#include "output/report/report.h"
 
 #include "format/wire.h"
 
@@ -31,7 +31,7 @@ struct function {
 };
 
 struct collector {
-    const struct vmt_report *report;
+    struct vmt_report *report;
     VMT_ARRAY(struct function) functions; /* by label */
     VMT_ARRAY(struct line) lines;
     struct vmt_map line_numbers;
@@ -154,63 +154,60 @@ static const char *source_line(struct source *source, uint32_t number)
     return number && source->number == number ? source->text : "";
 }
 
-static void write_row(const struct vmt_report *report, struct source *source, uint32_t number,
-                      const struct tally *time, uint64_t whole)
+static void put_tally(struct vmt_sheet *sheet, const char *key, const char *heading, uint64_t time,
+                      uint64_t whole)
 {
-    for (int column = 0; column < 2; column++) {
-        uint64_t value = !time ? 0 : column ? time->total : time->self;
-        fprintf(report->out, "%10s %6s ", value ? vmt_duration(value).text : "",
-                value ? vmt_percent((double)value, (double)whole).text : "");
-    }
-    if (number)
-        fprintf(report->out, "%6" PRIu32 "  ", number);
-    vmt_write_text(report->out, VMT_AS_TERMINAL,
-                   number ? source_line(source, number) : "     ?  (no line is known)");
-    putc('\n', report->out);
+    vmt_put_member(sheet, key, time);
+    vmt_put_text(sheet, NULL, heading, 10, time ? vmt_duration(time).text : "");
+    vmt_put_text(sheet, NULL, "", 6, time ? vmt_percent((double)time, (double)whole).text : "");
 }
 
-/* Shows the function's head, each line with time, and what lies just before those. */
-static void write_text(const struct vmt_report *report, const struct function *function,
-                       const struct line *line, const struct line *end, struct source *source)
+static struct vmt_figure show_line(uint64_t number)
+{
+    return number ? vmt_id(number) : (struct vmt_figure){"?"};
+}
+
+static void put_line(const struct vmt_report *report, struct source *source,
+                     const struct line *line, uint64_t whole)
+{
+    struct vmt_sheet *sheet = report->sheet;
+    vmt_begin_row(sheet);
+    put_tally(sheet, "self_ns", "self", line->time.self, whole);
+    put_tally(sheet, "total_ns", "total", line->time.total, whole);
+    vmt_put_number(sheet, "line", "line", 6, show_line, line->number);
+    vmt_put_text(sheet, "text", "  ", VMT_PROSE, source_line(source, line->number));
+    if (!line->number)
+        vmt_put_words(sheet, "(no line is known)");
+    vmt_end(sheet);
+}
+
+/* Around the lines with time, the text has the function's head and what lies just before each. */
+static void put_lines(const struct vmt_report *report, const struct function *function,
+                      const struct line *line, const struct line *end, struct source *source)
 {
     uint32_t next = vmt_label_place(vmt_tree_text(&report->profile->tree, function->label)).line;
-    fprintf(report->out, "%10s %6s %10s %6s %6s\n", "self", "", "total", "", "line");
-    if (source->file && next && line->number > next)
-        write_row(report, source, next++, NULL, 0);
+    bool around = source->file && !report->json;
+    vmt_begin_table(report->sheet, "lines");
+    if (around && next && line->number > next)
+        put_line(report, source, &(struct line){.number = next++}, 0);
     for (; line < end; line++) {
-        if (source->file && line->number > next + 2 * NEARBY) {
+        if (around && line->number > next + 2 * NEARBY) {
             if (next)
-                fprintf(report->out, "%42s\n", "...");
+                vmt_put_words(report->sheet, "%42s\n", "...");
             next = line->number - NEARBY;
         }
-        for (next += !next; source->file && next < line->number; next++)
-            write_row(report, source, next, NULL, 0);
-        write_row(report, source, line->number, &line->time, function->time.total);
+        for (next += !next; around && next < line->number; next++)
+            put_line(report, source, &(struct line){.number = next}, 0);
+        put_line(report, source, line, function->time.total);
         next = line->number ? line->number + 1 : next;
     }
+    vmt_end(report->sheet);
 }
 
-static void write_json(const struct vmt_report *report, const struct function *function,
-                       const struct line *first, const struct line *end, struct source *source)
-{
-    FILE *out = report->out;
-    fprintf(out, ",\"self_ns\":%" PRIu64 ",\"total_ns\":%" PRIu64 ",\"lines\":[",
-            function->time.self, function->time.total);
-    for (const struct line *line = first; line < end; line++) {
-        vmt_report_next(report, (size_t)(line - first));
-        fprintf(out,
-                "{\"line\":%" PRIu32 ",\"self_ns\":%" PRIu64 ",\"total_ns\":%" PRIu64 ",\"text\":",
-                line->number, line->time.self, line->time.total);
-        vmt_write_json(out, source_line(source, line->number));
-        putc('}', out);
-    }
-    fputs("]}", out);
-}
-
-static void write_function(const struct collector *collector, const struct function *function,
-                           size_t index)
+static void put_function(const struct collector *collector, const struct function *function)
 {
     const struct vmt_report *report = collector->report;
+    struct vmt_sheet *sheet = report->sheet;
     const struct line *first = collector->lines.at;
     while (first->label != function->label)
         first++;
@@ -219,22 +216,16 @@ static void write_function(const struct collector *collector, const struct funct
         end++;
     struct source source;
     const char *remark = open_source(&source, function, report->profile);
-    if (report->json) {
-        vmt_report_next(report, index);
-        vmt_report_label(report, "{\"name\":", function->label);
-        fputs(",\"path\":", report->out);
-        vmt_write_json(report->out, function->path ? function->path : "");
-        fputs(",\"remark\":", report->out);
-        vmt_write_json(report->out, remark ? remark : "");
-        write_json(report, function, first, end, &source);
-    } else {
-        vmt_report_label(report, index ? "\n" : "", function->label);
-        fprintf(report->out, ": %s%s", vmt_duration(function->time.total).text,
-                function->path ? ", in " : "");
-        vmt_write_text(report->out, VMT_AS_TERMINAL, function->path ? function->path : "");
-        fprintf(report->out, remark ? " (%s)\n" : "%s\n", remark ? remark : "");
-        write_text(report, function, first, end, &source);
-    }
+    vmt_begin_row(sheet);
+    vmt_put_label(report, "name", "", VMT_PROSE, function->label);
+    vmt_put_member(sheet, "self_ns", function->time.self);
+    vmt_put_number(sheet, "total_ns", ": ", VMT_PROSE, vmt_duration, function->time.total);
+    vmt_put_text(sheet, "path", function->path ? ", in " : NULL, VMT_PROSE,
+                 function->path ? function->path : "");
+    vmt_put_text(sheet, "remark", remark ? " (" : NULL, VMT_PROSE, remark ? remark : "");
+    vmt_put_words(sheet, "%s\n", remark ? ")" : "");
+    put_lines(report, function, first, end, &source);
+    vmt_end(sheet);
     if (source.file)
         fclose(source.file);
 }
@@ -255,21 +246,21 @@ static int by_total(const void *left, const void *right)
 
 static void write_functions(struct collector *collector)
 {
-    const struct vmt_report *report = collector->report;
+    struct vmt_report *report = collector->report;
     struct function *functions = collector->functions.at;
     qsort(collector->lines.at, collector->lines.count, sizeof(struct line), by_place);
     qsort(functions, collector->functions.count, sizeof *functions, by_total);
     size_t limit = vmt_report_limit(report, 10);
     size_t found = 0;
-    vmt_report_begin(report);
-    if (report->json)
-        vmt_report_list(report, "functions");
-    for (; found < collector->functions.count && functions[found].time.total; found++)
-        if (found < limit)
-            write_function(collector, &functions[found], found);
-    fputs(report->json ? "]" : "", report->out);
-    vmt_report_omitted(report, limit, found);
-    vmt_report_end(report);
+    vmt_begin_table(vmt_report_begin(report), "functions");
+    for (; found < collector->functions.count && functions[found].time.total; found++) {
+        if (found >= limit)
+            continue;
+        vmt_put_words(report->sheet, "%s", found ? "\n" : "");
+        put_function(collector, &functions[found]);
+    }
+    vmt_report_end_table(report, limit, found, NULL);
+    vmt_sheet_close(report->sheet);
 }
 
 bool vmt_report_lines(struct vmt_report *report)

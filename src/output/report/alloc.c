@@ -1,5 +1,5 @@
 /* Bytes allocated and bytes still live, by function and kind. */
-#include "output/report.h"
+#include "output/report/report.h"
 
 /* `caller` is the script's function that used a built-in one such as string.rep, or 0. */
 struct site {
@@ -9,7 +9,7 @@ struct site {
 };
 
 struct collector {
-    const struct vmt_report *report;
+    struct vmt_report *report;
     VMT_ARRAY(struct site) sites;
     struct vmt_map site_numbers, site_of_node;
 };
@@ -79,68 +79,55 @@ static size_t rank(struct collector *collector, enum vmt_value value)
     return count;
 }
 
-static void write_json(struct collector *collector, enum vmt_value value)
-{
-    const struct vmt_report *report = collector->report;
-    size_t limit = vmt_report_limit(report, 0);
-    rank(collector, value);
-    vmt_report_list(report, "sites");
-    for (size_t at = 0; at < collector->sites.count && at < limit; at++) {
-        const struct site *site = &collector->sites.at[at];
-        vmt_report_next(report, at);
-        vmt_report_label(report, "{\"function\":", site->function);
-        if (site->caller)
-            vmt_report_label(report, ",\"caller\":", site->caller);
-        vmt_report_label(report, ",\"kind\":", site->kind);
-        for (int key = VMT_BYTES; key < VMT_VALUES; key++)
-            fprintf(report->out, ",\"%s\":%" PRIu64, vmt_value_names[key].key,
-                    site->values.of[key]);
-        putc('}', report->out);
-    }
-    putc(']', report->out);
-}
-
 static void write_table(struct collector *collector, enum vmt_value value)
 {
-    const struct vmt_report *report = collector->report;
+    static const char *const headings[] = {"allocated", "still live"};
+    struct vmt_report *report = collector->report;
+    struct vmt_sheet *sheet = report->sheet;
     bool live = value >= VMT_LIVE_BYTES;
     enum vmt_value bytes = live ? VMT_LIVE_BYTES : VMT_BYTES;
+    enum vmt_value other = live ? VMT_BYTES : VMT_LIVE_BYTES;
     uint64_t whole = vmt_tree_sum(&report->profile->tree).of[bytes];
-    size_t count = rank(collector, value);
+    size_t ranked = rank(collector, value);
+    size_t count = report->json ? collector->sites.count : ranked;
     size_t limit = vmt_report_limit(report, 10);
-    fprintf(report->out, "%10s %6s %11s %10s  kind: function\n", live ? "still live" : "allocated",
-            "", "objects", live ? "allocated" : "still live");
+    vmt_begin_table(sheet, "sites");
     for (size_t at = 0; at < count && at < limit; at++) {
         const struct site *site = &collector->sites.at[at];
         const uint64_t *of = site->values.of;
-        fprintf(report->out, "%10s %6s %11s %10s", vmt_size(of[bytes]).text,
-                vmt_percent((double)of[bytes], (double)whole).text,
-                vmt_count(of[live ? VMT_LIVE_OBJECTS : VMT_OBJECTS]).text,
-                vmt_size(of[live ? VMT_BYTES : VMT_LIVE_BYTES]).text);
-        vmt_report_label(report, "  ", site->kind);
-        vmt_report_label(report, ": ", site->function);
+        const struct vmt_value_name *names = vmt_value_names;
+        vmt_begin_row(sheet);
+        vmt_put_number(sheet, names[bytes].key, headings[live], 10, vmt_size, of[bytes]);
+        vmt_put_share(sheet, of[bytes], whole);
+        vmt_put_number(sheet, names[bytes + 1].key, "objects", 11, vmt_count, of[bytes + 1]);
+        vmt_put_number(sheet, names[other].key, headings[!live], 10, vmt_size, of[other]);
+        vmt_put_member(sheet, names[other + 1].key, of[other + 1]);
+        vmt_put_label(report, "kind", "kind: function", VMT_REST, site->kind);
+        vmt_put_label(report, "function", ": ", VMT_PROSE, site->function);
         if (site->caller)
-            vmt_report_label(report, " < ", site->caller);
-        putc('\n', report->out);
+            vmt_put_label(report, "caller", " < ", VMT_PROSE, site->caller);
+        vmt_end(sheet);
     }
-    vmt_report_omitted(report, limit, count);
+    vmt_report_end_table(report, limit, count,
+                         live ? "Nothing is still live." : "Nothing was allocated.");
 }
 
-static void write_text(struct collector *collector, enum vmt_value value)
+static void write_tables(struct collector *collector)
 {
-    const struct vmt_report *report = collector->report;
-    write_table(collector, value);
-    if (!report->value_given && vmt_profile_has(report->profile, VMT_LIVE_BYTES)) {
-        putc('\n', report->out);
+    struct vmt_report *report = collector->report;
+    struct vmt_sheet *sheet = vmt_report_begin(report);
+    bool dropped = false;
+    write_table(collector, report->value);
+    if (!report->json && !report->value_given && vmt_profile_has(report->profile, VMT_LIVE_BYTES)) {
+        vmt_put_words(sheet, "\n");
         write_table(collector, VMT_LIVE_BYTES);
     }
-    for (size_t at = 0; at < report->profile->processes.count; at++) {
-        if (report->profile->processes.at[at].dropped_events) {
-            fputs("\nFrees may be among the dropped events, so less may be live than is shown.\n",
-                  report->out);
-            return;
-        }
-    }
+    for (size_t at = 0; at < report->profile->processes.count; at++)
+        dropped |= report->profile->processes.at[at].dropped_events != 0;
+    if (dropped)
+        vmt_put_words(
+            sheet, "\nFrees may be among the dropped events, so less may be live than is shown.\n");
+    vmt_sheet_close(sheet);
 }
 
 bool vmt_report_alloc(struct vmt_report *report)
@@ -149,11 +136,8 @@ bool vmt_report_alloc(struct vmt_report *report)
     bool read = vmt_report_read(
         report,
         &(struct vmt_observer){.data = &collector, .allocation = see_allocation, .live = see_live});
-    if (read) {
-        vmt_report_begin(report);
-        (report->json ? write_json : write_text)(&collector, report->value);
-        vmt_report_end(report);
-    }
+    if (read)
+        write_tables(&collector);
     free(collector.sites.at);
     free(collector.site_numbers.slots);
     free(collector.site_of_node.slots);

@@ -1,5 +1,5 @@
 /* Time by context, OS thread and thread, with the ids that the filters take. */
-#include "output/report.h"
+#include "output/report/report.h"
 
 struct row {
     uint32_t track;
@@ -32,26 +32,23 @@ static int by_time(const void *left, const void *right)
     return order ? order : vmt_compare(one->thread, other->thread);
 }
 
-static void write_row(const struct vmt_report *report, const struct row *row, uint64_t whole)
+static void put_row(const struct vmt_report *report, const struct row *row, uint64_t whole)
 {
     const struct vmt_profile *profile = report->profile;
     const struct vmt_track *track = &profile->tracks.at[row->track];
     const struct vmt_context *context = &profile->contexts.at[track->context];
-    if (report->json) {
-        vmt_report_context(report, "{\"context\":", row->track);
-        fprintf(report->out,
-                ",\"os_thread\":%" PRIu64 ",\"thread\":\"%s\",\"time_ns\":%" PRIu64
-                ",\"wait_ns\":%" PRIu64 "}",
-                track->os_thread, vmt_id(row->thread).text, row->time, row->wait);
-        return;
-    }
-    fprintf(report->out, "%10s %6s %8" PRIu64 " %10s %15s %15s",
-            vmt_amount(profile, VMT_TIME, row->time).text,
-            vmt_percent((double)row->time, (double)whole).text,
-            profile->processes.at[track->process].pid, vmt_id(track->os_thread).text,
-            vmt_id(row->thread).text, vmt_id(context->id).text);
-    vmt_report_label(report, "  ", context->name);
-    putc('\n', report->out);
+    struct vmt_sheet *sheet = report->sheet;
+    vmt_begin_row(sheet);
+    vmt_put_number(sheet, "time_ns", "time", 10, vmt_unit_of(profile, VMT_TIME), row->time);
+    vmt_put_share(sheet, row->time, whole);
+    vmt_put_member(sheet, "wait_ns", row->wait);
+    vmt_put_number(sheet, NULL, "pid", 8, vmt_id, profile->processes.at[track->process].pid);
+    vmt_put_number(sheet, "os_thread", "OS thread", 10, vmt_id, track->os_thread);
+    vmt_put_text(sheet, "thread", "thread", 15, vmt_id(row->thread).text);
+    vmt_put_number(sheet, NULL, "context", 15, vmt_id, context->id);
+    vmt_put_label(report, NULL, "name", VMT_REST, context->name);
+    vmt_put_context(report, row->track, false);
+    vmt_end(sheet);
 }
 
 bool vmt_report_threads(struct vmt_report *report)
@@ -62,20 +59,11 @@ bool vmt_report_threads(struct vmt_report *report)
         vmt_report_read(report, &(struct vmt_observer){.data = &collector, .span = see_span});
     if (read) {
         vmt_sort(collector.rows.at, collector.rows.count, sizeof *collector.rows.at, by_time);
-        vmt_report_begin(report);
-        if (report->json)
-            vmt_report_list(report, "threads");
-        else
-            fprintf(report->out, "%10s %6s %8s %10s %15s %15s  name\n", "time", "", "pid",
-                    "OS thread", "thread", "context");
-        for (size_t at = 0; at < collector.rows.count && at < limit; at++) {
-            if (report->json)
-                vmt_report_next(report, at);
-            write_row(report, &collector.rows.at[at], collector.whole);
-        }
-        fputs(report->json ? "]" : "", report->out);
-        vmt_report_omitted(report, limit, collector.rows.count);
-        vmt_report_end(report);
+        vmt_begin_table(vmt_report_begin(report), "threads");
+        for (size_t at = 0; at < collector.rows.count && at < limit; at++)
+            put_row(report, &collector.rows.at[at], collector.whole);
+        vmt_report_end_table(report, limit, collector.rows.count, "No thread ran.");
+        vmt_sheet_close(report->sheet);
     }
     free(collector.rows.at);
     free(collector.numbers.slots);

@@ -1,5 +1,5 @@
 /* Compiles by source. A compile's time leaves out those nested in it. */
-#include "output/report.h"
+#include "output/report/report.h"
 
 struct row {
     uint32_t source;
@@ -39,41 +39,33 @@ static int by_total(const void *left, const void *right)
     return order ? order : vmt_compare(one->source, other->source);
 }
 
-static void write_numbers(const struct vmt_report *report, const struct row *row)
+static void put_numbers(struct vmt_sheet *sheet, const struct row *row)
 {
-    if (report->json)
-        fprintf(report->out,
-                "{\"count\":%" PRIu64 ",\"failed\":%" PRIu64 ",\"total_ns\":%" PRIu64
-                ",\"max_ns\":%" PRIu64,
-                row->count, row->failed, row->total, row->max);
-    else
-        fprintf(report->out, "%10s %10s %8s %10s", vmt_duration(row->total).text,
-                vmt_count(row->count).text, vmt_count(row->failed).text,
-                vmt_duration(row->max).text);
+    vmt_put_number(sheet, "total_ns", "total", 10, vmt_duration, row->total);
+    vmt_put_number(sheet, "count", "count", 10, vmt_count, row->count);
+    vmt_put_number(sheet, "failed", "failed", 8, vmt_count, row->failed);
+    vmt_put_number(sheet, "max_ns", "max", 10, vmt_duration, row->max);
 }
 
-static void write_rows(const struct vmt_report *report, const struct collector *collector)
+static void write_rows(struct vmt_report *report, const struct collector *collector)
 {
+    struct vmt_sheet *sheet = vmt_report_begin(report);
     size_t limit = vmt_report_limit(report, 30);
-    if (report->json) {
-        fputs(",\n\"compiles\":", report->out);
-        write_numbers(report, &collector->all);
-        putc('}', report->out);
-        vmt_report_list(report, "sources");
-    } else {
-        fprintf(report->out, "%10s %10s %8s %10s  source\n", "total", "count", "failed", "max");
-        write_numbers(report, &collector->all);
-        fputs("  (all)\n", report->out);
+    if (report->json || collector->rows.count) {
+        vmt_begin_totals(sheet, "compiles");
+        put_numbers(sheet, &collector->all);
+        vmt_put_text(sheet, NULL, "source", VMT_REST, "(all)");
+        vmt_end(sheet);
     }
+    vmt_begin_table(sheet, "sources");
     for (size_t at = 0; at < collector->rows.count && at < limit; at++) {
-        if (report->json)
-            vmt_report_next(report, at);
-        write_numbers(report, &collector->rows.at[at]);
-        vmt_report_label(report, report->json ? ",\"name\":" : "  ", collector->rows.at[at].source);
-        putc(report->json ? '}' : '\n', report->out);
+        vmt_begin_row(sheet);
+        put_numbers(sheet, &collector->rows.at[at]);
+        vmt_put_label(report, "name", "source", VMT_REST, collector->rows.at[at].source);
+        vmt_end(sheet);
     }
-    fputs(report->json ? "]" : "", report->out);
-    vmt_report_omitted(report, limit, collector->rows.count);
+    vmt_report_end_table(report, limit, collector->rows.count, "No compile was recorded.");
+    vmt_sheet_close(sheet);
 }
 
 bool vmt_report_compiles(struct vmt_report *report)
@@ -83,12 +75,7 @@ bool vmt_report_compiles(struct vmt_report *report)
         vmt_report_read(report, &(struct vmt_observer){.data = &collector, .compile = see_compile});
     if (read) {
         vmt_sort(collector.rows.at, collector.rows.count, sizeof *collector.rows.at, by_total);
-        vmt_report_begin(report);
-        if (report->json || collector.rows.count)
-            write_rows(report, &collector);
-        else
-            fputs("No compile was recorded.\n", report->out);
-        vmt_report_end(report);
+        write_rows(report, &collector);
     }
     free(collector.rows.at);
     free(collector.numbers.slots);

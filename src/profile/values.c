@@ -1,0 +1,39 @@
+#include "profile/values.h"
+
+#define SAMPLE "record without --trace"
+#define ALLOC "record with --alloc"
+
+const struct vmt_value_name vmt_value_names[VMT_VALUES] = {
+    [VMT_TIME] = {"time", "time_ns", "time", "leave out --value"},
+    [VMT_CPU] = {"cpu", "cpu_ns", "CPU time", SAMPLE},
+    [VMT_WAIT] = {"wait", "wait_ns", "waiting time", SAMPLE},
+    [VMT_SAMPLES] = {"samples", "samples", "samples", SAMPLE},
+    [VMT_CALLS] = {"calls", "calls", "calls", "record with --trace"},
+    [VMT_BYTES] = {"bytes", "bytes", "allocated bytes", ALLOC},
+    [VMT_OBJECTS] = {"objects", "objects", "allocated objects", ALLOC},
+    [VMT_LIVE_BYTES] = {"live", "live_bytes", "live bytes", ALLOC},
+    [VMT_LIVE_OBJECTS] = {"live-objects", "live_objects", "live objects", ALLOC},
+};
+
+vmt_show *vmt_unit_of(const struct vmt_profile *profile, enum vmt_value value)
+{
+    if (value <= VMT_WAIT && !profile->unitless)
+        return vmt_duration;
+    return value == VMT_BYTES || value == VMT_LIVE_BYTES ? vmt_size : vmt_count;
+}
+
+bool vmt_profile_tells_waits(const struct vmt_profile *profile)
+{
+    for (size_t at = 0; at < profile->processes.count; at++)
+        if (!vmt_process_has(&profile->processes.at[at], VMT_WAIT))
+            return false;
+    return true;
+}
+
+unsigned vmt_profile_values(const struct vmt_profile *profile)
+{
+    unsigned chosen = 0;
+    for (int value = 0; value < VMT_VALUES; value++)
+        chosen |= (unsigned)vmt_profile_has(profile, (enum vmt_value)value) << value;
+    return chosen;
+}
