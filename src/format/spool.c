@@ -1,18 +1,18 @@
 #include "format/spool.h"
 
 #include "format/encode.h"
+#include "format/heap.h"
 
-#include <poll.h>
-#include <stdlib.h>
+enum { SMALL_BLOCK = 1 << 10, LARGE_BLOCK = 1 << 20, BLOCKS_IN_BUDGET = 8, CROWD = 256 };
+enum { MILLISECOND = 1000000, STALLED_MILLISECONDS = 1500, CRASHED_MILLISECONDS = 100 };
 
-enum { SMALL_BLOCK = 1 << 10, LARGE_BLOCK = 1 << 20, BLOCKS_IN_BUDGET = 8 };
+struct vmt_lock vmt_spool_lock = VMT_LOCK(VMT_RANK_SPOOL);
 
 struct vmt_spool *vmt_spool_new(size_t budget, bool flight)
 {
-    struct vmt_spool *spool = calloc(1, sizeof *spool);
+    struct vmt_spool *spool = vmt_heap_zeroed(1, sizeof *spool);
     if (!spool)
         return NULL;
-    pthread_mutex_init(&spool->lock, NULL);
     spool->budget = budget;
     spool->flight = flight;
     spool->largest_block = LARGE_BLOCK;
@@ -26,7 +26,7 @@ static void free_blocks(struct vmt_block *block)
 {
     while (block) {
         struct vmt_block *next = block->next;
-        free(block);
+        vmt_heap_free(block);
         block = next;
     }
 }
@@ -37,53 +37,50 @@ void vmt_spool_release(struct vmt_spool *spool)
         return;
     free_blocks(spool->oldest);
     free_blocks(spool->spare);
-    pthread_mutex_destroy(&spool->lock);
-    free(spool);
+    vmt_heap_free(spool);
 }
 
 uint32_t vmt_spool_join(struct vmt_spool *spool)
 {
     atomic_fetch_add(&spool->references, 1);
-    pthread_mutex_lock(&spool->lock);
+    vmt_lock(&vmt_spool_lock);
     uint32_t stream = ++spool->streams;
-    pthread_mutex_unlock(&spool->lock);
+    vmt_unlock(&vmt_spool_lock);
     return stream;
 }
 
-/* Large blocks are kept for reuse, because a fresh one costs its writer a fault for each page. */
-static void retire(struct vmt_spool *spool, struct vmt_block *before, struct vmt_block *block)
+/*
+ * Removes the block that was sealed first. Large blocks are kept for reuse, because a fresh one
+ * costs its writer a fault for each page.
+ */
+static void retire_first_sealed(struct vmt_spool *spool)
 {
-    *(before ? &before->next : &spool->oldest) = block->next;
-    if (spool->newest == block)
-        spool->newest = before;
+    struct vmt_block *block = spool->first_sealed;
+    spool->first_sealed = block->next_sealed;
+    if (!spool->first_sealed)
+        spool->last_sealed = NULL;
+    *(block->previous ? &block->previous->next : &spool->oldest) = block->next;
+    *(block->next ? &block->next->previous : &spool->newest) = block->previous;
     if (block->size == spool->largest_block) {
         block->next = spool->spare;
         spool->spare = block;
     } else {
         spool->used -= block->size;
-        free(block);
+        vmt_heap_free(block);
     }
 }
 
-/* Discards the block that was sealed first, if that was before `time`. */
+/* Discards the block that was sealed first, if it ended before `time`. */
 static bool discard_one(struct vmt_spool *spool, uint64_t time)
 {
-    struct vmt_block *first = NULL;
-    struct vmt_block *before_first = NULL;
-    struct vmt_block *before = NULL;
-    for (struct vmt_block *block = spool->oldest; block; before = block, block = block->next) {
-        if (block->sealed && block->sealed_at < time) {
-            first = block;
-            before_first = before;
-            time = block->sealed_at;
-        }
-    }
-    if (!first || spool->dumping)
+    const struct vmt_block *block = spool->first_sealed;
+    if (!block || block->sealed_at >= time ||
+        (block->number >= spool->dump_first && block->number <= spool->dump_last))
         return false;
-    if (spool->whole_since < time)
-        spool->whole_since = time;
-    spool->discarded_bytes += first->committed;
-    retire(spool, before_first, first);
+    if (spool->whole_since < block->sealed_at)
+        spool->whole_since = block->sealed_at;
+    spool->discarded_bytes += block->committed;
+    retire_first_sealed(spool);
     return true;
 }
 
@@ -96,33 +93,39 @@ static struct vmt_block *find_room(struct vmt_spool *spool, size_t size)
             return block;
         }
         if (spool->used + size <= spool->budget) {
-            block = malloc(sizeof *block + size);
+            block = vmt_heap_new(sizeof *block + size);
             spool->used += block ? size : 0;
             return block;
         }
         if (block) {
             spool->spare = block->next;
             spool->used -= block->size;
-            free(block);
+            vmt_heap_free(block);
         } else if (!spool->flight || size > spool->budget || !discard_one(spool, UINT64_MAX)) {
             return NULL;
         }
     }
 }
 
-static bool has_sealed_block(const struct vmt_spool *spool)
+static struct vmt_block *wait_for_room(struct vmt_spool *spool, size_t size)
 {
-    const struct vmt_block *block = spool->oldest;
-    while (block && !block->sealed)
-        block = block->next;
-    return block != NULL;
+    struct vmt_block *block = find_room(spool, size);
+    for (int waited = 0; !block && spool->waits_for_room && spool->first_sealed; waited++) {
+        if (waited == STALLED_MILLISECONDS)
+            spool->waits_for_room = false;
+        vmt_unlock(&vmt_spool_lock);
+        vmt_nap(MILLISECOND);
+        vmt_lock(&vmt_spool_lock);
+        block = find_room(spool, size);
+    }
+    return block;
 }
 
 struct vmt_block *vmt_spool_take(struct vmt_spool *spool, uint32_t stream, size_t least,
                                  size_t wish)
 {
     size_t size = wish < spool->largest_block ? wish : spool->largest_block;
-    /* An idle stream keeps its block, so each gets no more than a share of the budget. */
+    /* A stream may keep its block for long, so each gets no more than a share of the budget. */
     while (size > SMALL_BLOCK && size * 2 * spool->references > spool->budget)
         size /= 2;
     if (least < SMALL_BLOCK)
@@ -131,118 +134,140 @@ struct vmt_block *vmt_spool_take(struct vmt_spool *spool, uint32_t stream, size_
         size = least;
     if (size > VMT_MAX_CHUNK)
         return NULL;
-    pthread_mutex_lock(&spool->lock);
-    struct vmt_block *block = find_room(spool, size);
-    while (!block && spool->patient && has_sealed_block(spool)) {
-        pthread_mutex_unlock(&spool->lock);
-        poll(NULL, 0, 1);
-        pthread_mutex_lock(&spool->lock);
-        block = find_room(spool, size);
-    }
+    vmt_lock(&vmt_spool_lock);
+    struct vmt_block *block = wait_for_room(spool, size);
     if (!block && size > least)
         block = find_room(spool, size = least);
     if (block) {
-        *block = (struct vmt_block){.stream = stream, .size = (uint32_t)size};
+        *block = (struct vmt_block){.previous = spool->newest,
+                                    .number = ++spool->blocks,
+                                    .stream = stream,
+                                    .size = (uint32_t)size};
         *(spool->newest ? &spool->newest->next : &spool->oldest) = block;
         spool->newest = block;
+        spool->open_blocks++;
+        spool->open_bytes += size;
     }
-    pthread_mutex_unlock(&spool->lock);
+    vmt_unlock(&vmt_spool_lock);
     return block;
 }
 
 void vmt_spool_seal(struct vmt_spool *spool, struct vmt_block *block, uint64_t time)
 {
-    pthread_mutex_lock(&spool->lock);
-    block->sealed = true;
+    vmt_lock(&vmt_spool_lock);
     block->sealed_at = time;
-    pthread_mutex_unlock(&spool->lock);
+    *(spool->last_sealed ? &spool->last_sealed->next_sealed : &spool->first_sealed) = block;
+    spool->last_sealed = block;
+    spool->open_blocks--;
+    spool->open_bytes -= block->size;
+    vmt_unlock(&vmt_spool_lock);
 }
 
-static int write_from(int fd, struct vmt_block *block, uint32_t from, uint32_t *reached)
+bool vmt_spool_has_sealed(struct vmt_spool *spool)
 {
-    *reached = atomic_load_explicit(&block->committed, memory_order_acquire);
-    if (*reached == from)
+    vmt_lock(&vmt_spool_lock);
+    bool any = spool->first_sealed != NULL;
+    vmt_unlock(&vmt_spool_lock);
+    return any;
+}
+
+bool vmt_spool_is_crowded(struct vmt_spool *spool)
+{
+    vmt_lock(&vmt_spool_lock);
+    bool crowded = spool->open_blocks > CROWD || spool->open_bytes > spool->budget / 2;
+    vmt_unlock(&vmt_spool_lock);
+    return crowded;
+}
+
+/* Releases the lock while it writes. */
+static int write_news(struct vmt_block *block, int fd)
+{
+    uint32_t from = block->written;
+    block->written = atomic_load_explicit(&block->committed, memory_order_acquire);
+    if (block->written == from)
         return 0;
-    return vmt_write_chunk(fd, block->stream, from, block->bytes + from, *reached - from);
+    vmt_unlock(&vmt_spool_lock);
+    int error =
+        vmt_write_chunk(fd, block->stream, from, block->bytes + from, block->written - from);
+    vmt_lock(&vmt_spool_lock);
+    return error;
 }
 
 /*
  * A stream seals a block before it takes the next. Stopping at the block that was newest at the
- * start therefore keeps each stream in order.
+ * start therefore keeps each stream in order, as does the order of sealing.
  */
 int vmt_spool_drain(struct vmt_spool *spool, int fd, bool all)
 {
     int error = 0;
-    pthread_mutex_lock(&spool->lock);
-    struct vmt_block *last = spool->newest;
-    struct vmt_block *before = NULL;
-    for (struct vmt_block *block = spool->oldest; block && !error;) {
-        bool sealed = block->sealed;
-        if (sealed || all) {
-            pthread_mutex_unlock(&spool->lock);
-            error = write_from(fd, block, block->written, &block->written);
-            pthread_mutex_lock(&spool->lock);
-        }
-        struct vmt_block *next = block == last ? NULL : block->next;
-        if (sealed)
-            retire(spool, before, block);
-        else
-            before = block;
-        block = next;
+    vmt_lock(&vmt_spool_lock);
+    const struct vmt_block *last = spool->newest;
+    for (struct vmt_block *block = all ? spool->oldest : NULL; block && !error;
+         block = block == last ? NULL : block->next)
+        error = write_news(block, fd);
+    last = spool->last_sealed;
+    for (bool more = last != NULL; more && !error;) {
+        more = spool->first_sealed != last;
+        error = write_news(spool->first_sealed, fd);
+        retire_first_sealed(spool);
     }
-    pthread_mutex_unlock(&spool->lock);
+    vmt_unlock(&vmt_spool_lock);
     return error;
 }
 
 void vmt_spool_discard(struct vmt_spool *spool, uint64_t time)
 {
-    pthread_mutex_lock(&spool->lock);
+    vmt_lock(&vmt_spool_lock);
     while (discard_one(spool, time))
         continue;
-    pthread_mutex_unlock(&spool->lock);
+    vmt_unlock(&vmt_spool_lock);
 }
 
-/* The thread that crashed may hold the lock itself, and will never release it. */
-static bool lock_for_dump(struct vmt_spool *spool, bool crashing)
+/* A thread that crashed with the lock keeps every other from changing the lists. */
+static bool lock_for_dump(bool crashing)
 {
-    if (!crashing)
-        return pthread_mutex_lock(&spool->lock) == 0;
-    for (int milliseconds = 0; milliseconds < 100; milliseconds++) {
-        if (pthread_mutex_trylock(&spool->lock) == 0)
-            return true;
-        poll(NULL, 0, 1);
-    }
-    return false;
+    if (crashing)
+        return vmt_lock_within(&vmt_spool_lock, CRASHED_MILLISECONDS);
+    vmt_lock(&vmt_spool_lock);
+    return true;
+}
+
+/* Moves on from `block`, which may then be discarded. NULL after the last, or with `stop`. */
+static struct vmt_block *next_to_dump(struct vmt_spool *spool, const struct vmt_block *block,
+                                      bool stop)
+{
+    struct vmt_block *next = stop || block->number == spool->dump_last ? NULL : block->next;
+    spool->dump_first = next ? next->number : UINT64_MAX;
+    return next;
 }
 
 int vmt_spool_dump(struct vmt_spool *spool, int fd, const struct vmt_record *process,
                    struct vmt_record *status, bool crashing)
 {
     struct vmt_record head = *process;
-    bool locked = lock_for_dump(spool, crashing);
-    bool nested = spool->dumping;
-    spool->dumping = true;
+    bool locked = lock_for_dump(crashing);
     struct vmt_block *block = spool->oldest;
-    struct vmt_block *last = spool->newest;
+    spool->dump_first = 0;
+    spool->dump_last = block ? spool->newest->number : 0;
     if (head.as.process.from < spool->whole_since)
         head.as.process.from = spool->whole_since;
     if (locked)
-        pthread_mutex_unlock(&spool->lock);
+        vmt_unlock(&vmt_spool_lock);
 
     int error = vmt_write_file_header(fd);
     if (!error)
         error = vmt_write_record(fd, &head);
-    for (uint32_t reached; block && !error; block = block == last ? NULL : block->next)
-        error = write_from(fd, block, 0, &reached);
+    while (block) {
+        uint32_t size = atomic_load_explicit(&block->committed, memory_order_acquire);
+        if (size && !error)
+            error = vmt_write_chunk(fd, block->stream, 0, block->bytes, size);
+        locked = locked && lock_for_dump(crashing);
+        block = next_to_dump(spool, block, error != 0);
+        if (locked)
+            vmt_unlock(&vmt_spool_lock);
+    }
     vmt_spool_losses(spool, status);
-    if (!error)
-        error = vmt_write_record(fd, status);
-
-    locked = locked && lock_for_dump(spool, crashing);
-    spool->dumping = nested;
-    if (locked)
-        pthread_mutex_unlock(&spool->lock);
-    return error;
+    return error ? error : vmt_write_record(fd, status);
 }
 
 void vmt_spool_losses(struct vmt_spool *spool, struct vmt_record *status)

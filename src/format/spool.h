@@ -7,17 +7,18 @@
 #ifndef VMT_FORMAT_SPOOL_H
 #define VMT_FORMAT_SPOOL_H
 
+#include "format/lock.h"
 #include "format/records.h"
 
-#include <pthread.h>
 #include <stdatomic.h>
 
 struct vmt_block {
-    struct vmt_block *next;
+    struct vmt_block *next, *previous; /* in the order of taking */
+    struct vmt_block *next_sealed;
+    uint64_t number;
     uint32_t stream;
     uint32_t size;
     uint32_t written;
-    bool sealed;
     uint64_t sealed_at;
     /* The stream releases whole records here; the drain and the dump acquire them. */
     _Atomic uint32_t committed;
@@ -25,18 +26,24 @@ struct vmt_block {
 };
 
 struct vmt_spool {
-    pthread_mutex_t lock;
     struct vmt_block *oldest, *newest, *spare;
+    struct vmt_block *first_sealed, *last_sealed;
     size_t budget, used;
+    size_t open_blocks, open_bytes;
     size_t largest_block;
     bool flight;
-    bool dumping;
-    atomic_bool patient;  /* a writer waits for the drain, where it would have dropped records */
-    uint64_t whole_since; /* no record after this time was discarded */
+    uint64_t blocks;                /* taken so far */
+    uint64_t dump_first, dump_last; /* the numbers of those that a dump has yet to write */
+    uint64_t whole_since;           /* no record after this time was discarded */
+    /* A stream that finds no room waits for the drain. It ends when the drain stalls. */
+    atomic_bool waits_for_room;
     uint32_t streams;
     _Atomic unsigned references;
     _Atomic uint64_t dropped_events, dropped_samples, cut_stacks, discarded_bytes;
 };
+
+/* One lock guards the lists of every spool, so that a fork can hold them all. */
+extern struct vmt_lock vmt_spool_lock;
 
 /* A flight spool makes room by discarding its oldest blocks; any other refuses. NULL: no memory. */
 struct vmt_spool *vmt_spool_new(size_t budget, bool flight);
@@ -50,6 +57,10 @@ struct vmt_block *vmt_spool_take(struct vmt_spool *spool, uint32_t stream, size_
                                  size_t wish);
 void vmt_spool_seal(struct vmt_spool *spool, struct vmt_block *block, uint64_t time);
 
+bool vmt_spool_has_sealed(struct vmt_spool *spool);
+/* Whether so many blocks are open that idle streams should give theirs back. */
+bool vmt_spool_is_crowded(struct vmt_spool *spool);
+
 /* Writes what is new and frees the sealed blocks. Unless `all`, it leaves the open ones. */
 int vmt_spool_drain(struct vmt_spool *spool, int fd, bool all);
 
@@ -58,7 +69,7 @@ void vmt_spool_discard(struct vmt_spool *spool, uint64_t time);
 
 /*
  * Writes a whole file from a flight spool and keeps the blocks. It moves `process.from` past what
- * was discarded. With `crashing`, it is safe in a signal handler and does not wait long for a lock.
+ * was discarded. With `crashing`, it does not wait long for the lock.
  */
 int vmt_spool_dump(struct vmt_spool *spool, int fd, const struct vmt_record *process,
                    struct vmt_record *status, bool crashing);

@@ -97,7 +97,7 @@ void vmtap_on_context_free_(struct vmtap_context *context)
     vmt_execution_abandon(state);
     vmt_registry_lock();
     vmt_counters_free(state);
-    vmt_lock(state);
+    vmt_state_lock(state);
     vmt_signals_release(state);
     state->running = state->stacking = false;
     if (state->stream)
@@ -122,10 +122,10 @@ void vmtap_context_forbid(struct vmtap_context *context)
     if (!state)
         return;
     vmt_registry_lock();
-    vmt_lock(state);
+    vmt_state_lock(state);
     state->forbidden = true;
     vmt_registry_apply(state);
-    vmt_unlock(state);
+    vmt_state_unlock(state);
     vmt_registry_unlock();
     vmt_execution_poll();
     errno = saved;
@@ -136,9 +136,9 @@ struct vmtap_stack *vmtap_context_stack(struct vmtap_context *context)
     int saved = errno;
     vmt_state *state = context->state_;
     if (state) {
-        vmt_lock(state);
+        vmt_state_lock(state);
         vmt_pseudo_create(state);
-        vmt_unlock(state);
+        vmt_state_unlock(state);
     }
     errno = saved;
     return context->stack;
@@ -159,7 +159,7 @@ void vmtap_on_unload_(volatile struct vmtap_word *word)
         vmt_summon(state);
         state->unloaded = true;
         vmt_registry_apply(state);
-        vmt_unlock(state);
+        vmt_state_unlock(state);
     }
     vmt_registry_remove_binary(word);
     vmt_registry_unlock();

@@ -14,7 +14,7 @@
 void vmt_state_release(vmt_state *state)
 {
     bool unused = state->freed && !state->executions;
-    vmt_unlock(state);
+    vmt_state_unlock(state);
     if (unused)
         free(state);
 }
@@ -45,7 +45,7 @@ static vmt_state *innermost(const struct vmt_os_thread *os_thread)
     if (!state || !vmt_registry_visit(state))
         return NULL;
     bool usable = !state->freed && !state->unloaded && state->owner == os_thread;
-    vmt_unlock(state);
+    vmt_state_unlock(state);
     return usable ? state : NULL;
 }
 
@@ -104,7 +104,7 @@ void vmt_execution_begin(vmt_state *state, uint64_t thread, const char *name)
 static void pop_execution(struct vmt_os_thread *os_thread)
 {
     vmt_state *state = os_thread->executions[--os_thread->depth].state;
-    vmt_lock(state);
+    vmt_state_lock(state);
     state->executions--;
     if (state->owner == os_thread) {
         state->running = false;

@@ -14,17 +14,17 @@ static void before_fork(void)
 {
     vmt_registry_lock();
     for (vmt_state *state = vmt_registry.first; state; state = state->next)
-        vmt_lock(state);
+        vmt_state_lock(state);
     if (vmt_registry.settings.spool)
-        pthread_mutex_lock(&vmt_registry.settings.spool->lock);
+        vmt_lock(&vmt_spool_lock);
 }
 
 static void unlock_below_registry(void)
 {
     if (vmt_registry.settings.spool)
-        pthread_mutex_unlock(&vmt_registry.settings.spool->lock);
+        vmt_unlock(&vmt_spool_lock);
     for (vmt_state *state = vmt_registry.first; state; state = state->next)
-        vmt_unlock(state);
+        vmt_state_unlock(state);
 }
 
 static void in_parent(void)

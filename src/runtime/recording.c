@@ -91,7 +91,7 @@ void vmt_recording_write(struct vmt_recording *recording, bool all, bool final)
         return;
     recording->error = write_out(recording, all, final);
     if (recording->error)
-        recording->spool->patient = false;
+        recording->spool->waits_for_room = false;
 }
 
 static void free_recording(struct vmt_recording *recording)
@@ -140,7 +140,7 @@ int vmt_recording_begin(struct vmt_recording **result, const struct vmtap_option
     if (!error)
         error = vmt_output_open(&recording->output, recording->asked_path, beside);
     if (!error) {
-        recording->spool->patient = mode == VMT_MODE_CHECK;
+        recording->spool->waits_for_room = mode == VMT_MODE_CHECK;
         recording->settings = (struct vmt_settings){
             .spool = recording->spool,
             .mode = mode,

@@ -65,7 +65,7 @@ void vmt_registry_set_ticker(enum vmt_ticker ticker, bool on)
         if (vmt_registry_visit(state)) {
             state->word_was_zero = state->changed = true;
             vmt_summon(state);
-            vmt_unlock(state);
+            vmt_state_unlock(state);
         }
     }
 }
@@ -142,7 +142,7 @@ void vmt_registry_publish(const struct vmt_settings *settings)
     for (vmt_state *state = vmt_registry.first; state; state = state->next) {
         if (vmt_registry_visit(state)) {
             vmt_registry_apply(state);
-            vmt_unlock(state);
+            vmt_state_unlock(state);
         }
     }
     if (!settings->spool)
@@ -155,7 +155,7 @@ void vmt_registry_emit(vmt_state *state, struct vmt_record *record, uint64_t *st
     if (!spool || vmt_registry.settings.paused || !vmt_registry_visit(state))
         return;
     *stream = vmt_emit_stream(state) ? state->stream->number : 0;
-    vmt_unlock(state);
+    vmt_state_unlock(state);
     if (!*stream)
         return;
     if (!vmt_registry.shared)

@@ -15,7 +15,7 @@ static void visit_all(bool final, bool all_counters)
             vmt_sample_remotely(state, final);
             if (state->settings.signal_interval)
                 vmt_signals_tend(state, final);
-            vmt_unlock(state);
+            vmt_state_unlock(state);
         }
         vmt_counters_record(state, all_counters);
     }

@@ -99,7 +99,7 @@ static uint64_t ring(void *data, const void *interrupted)
         delay = due > now + LEAST_GAP ? due - now : LEAST_GAP;
         signals->due = now + delay;
     }
-    vmt_unlock(state);
+    vmt_state_unlock(state);
     return delay;
 }
 

@@ -82,7 +82,7 @@ static void reconfigure(vmt_state *state, const struct vmt_site *site)
 
 void vmt_site_begin(vmt_state *state, struct vmt_site *site)
 {
-    vmt_lock(state);
+    vmt_state_lock(state);
     /* Pairs with the release of the tick, so that its time is the one that is read. */
     site->word = __atomic_load_n(&state->word->bits.all, __ATOMIC_ACQUIRE);
     if (site->ask_tracers || state->attached.all ||
@@ -145,7 +145,7 @@ void vmt_site_end(vmt_state *state, const struct vmt_site *site)
     } else if (state->stacking && state->stale) {
         vmt_summon(state);
     }
-    vmt_unlock(state);
+    vmt_state_unlock(state);
     if (announce)
         vmt_publish_unlocked(state, site->thread);
 }

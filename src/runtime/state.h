@@ -131,13 +131,13 @@ static inline bool vmt_try_lock(vmt_state *state)
     return !atomic_exchange_explicit(&state->lock, true, memory_order_acquire);
 }
 
-static inline void vmt_lock(vmt_state *state)
+static inline void vmt_state_lock(vmt_state *state)
 {
     if (__builtin_expect(!vmt_try_lock(state), 0))
         vmt_wait_for_lock(state);
 }
 
-static inline void vmt_unlock(vmt_state *state)
+static inline void vmt_state_unlock(vmt_state *state)
 {
     atomic_store_explicit(&state->lock, false, memory_order_release);
 }

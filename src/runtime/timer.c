@@ -203,7 +203,7 @@ void *vmt_timer_run(void *argument)
     answer(recording, &recording->ready, true);
     if (!error) {
         run(&timer);
-        recording->spool->patient = false;
+        recording->spool->waits_for_room = false;
         if (!recording->paused_since)
             vmt_settle(true);
         publish(&(struct vmt_settings){0});
