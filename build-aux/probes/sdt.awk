@@ -35,8 +35,9 @@ END {
         printf "#define VMTAP_SYMBOL_%s \"%s\"\n", name[p], symbol
         printf "#define %s_ENABLED() VMTAP_UNLIKELY_(vmtap_is_up_(&%s))\n\n", macro[p], semaphore
     }
+    # <sys/sdt.h> omits a variadic argument, and clang keeps renaming its warning of that.
     print "#ifdef __clang__\n#pragma clang diagnostic push"
-    print "#pragma clang diagnostic ignored \"-Wgnu-zero-variadic-macro-arguments\"\n#endif"
+    print "#pragma clang diagnostic ignored \"-Wpedantic\"\n#endif"
     count = split("_SDT_SEMAPHORE _SDT_NOTE_SEMAPHORE_USE STAP_SDT_ARG_CONSTRAINT", replaced, " ")
     for (m = 1; m <= count; m++)
         printf "#pragma push_macro(\"%s\")\n#undef %s\n", replaced[m], replaced[m]
