@@ -1,5 +1,6 @@
 #include "attach/bpf/sites.h"
 
+#include <bpf/bpf.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <gelf.h>
@@ -155,6 +156,27 @@ int vmt_attach_sites(struct vmt_links *links, struct bpf_object *object,
         return error;
     *failed = "line";
     return raise_line_semaphore(links, object, file, options->pid);
+}
+
+/*
+ * The first kernels with multi-uprobes took the process id for a thread's, and libbpf 1.3 and early
+ * 1.4 use them there. A mended kernel refuses a negative id before it finds that / is no program.
+ */
+bool vmt_sites_miss_threads(const struct bpf_object *object)
+{
+#if LIBBPF_MAJOR_VERSION * 100 + LIBBPF_MINOR_VERSION >= 103
+    /* BPF_TRACE_UPROBE_MULTI, which the kernel's headers may be too old to name. */
+    const enum bpf_attach_type multi = (enum bpf_attach_type)48;
+    const struct bpf_program *program = bpf_object__find_program_by_name(object, "on_probe");
+    unsigned long offset = 0;
+    struct bpf_link_create_opts link = {
+        .sz = sizeof link, .uprobe_multi = {.path = "/", .offsets = &offset, .cnt = 1, .pid = -1U}};
+    return bpf_program__expected_attach_type(program) == multi &&
+           bpf_link_create(bpf_program__fd(program), -1, multi, &link) == -EBADF;
+#else
+    (void)object;
+    return false;
+#endif
 }
 
 /*

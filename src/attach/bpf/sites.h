@@ -31,6 +31,9 @@ int vmt_attach_sites(struct vmt_links *links, struct bpf_object *object,
                      const struct vmt_probe_file *file, const struct vmt_tracer_options *options,
                      enum vmt_stage stage, const char **failed);
 
+/* Whether the probes of this loaded object would fire only in a process's main thread. */
+bool vmt_sites_miss_threads(const struct bpf_object *object);
+
 /* Starts a timer on each CPU. Its program ignores every thread but the target's engines. */
 int vmt_attach_timers(struct vmt_links *links, struct bpf_object *object, uint64_t interval);
 

@@ -2,6 +2,7 @@
 
 #include "attach/bpf/sites.h"
 #include "attach/privilege.h"
+#include "base/message.h"
 
 #include <bpf/bpf.h>
 #include <errno.h>
@@ -26,6 +27,13 @@ _Static_assert(SAME_PLACE(entry_size) && SAME_PLACE(capacity) && SAME_PLACE(sequ
                    VMT_PUBLISHED_VERSION == VMTAP_STACK_VERSION &&
                    VMT_PUBLISHED_INCOMPLETE == VMTAP_STACK_INCOMPLETE,
                "events.h must follow <vmtap/stack.h>");
+
+/* bpf_loop came with 5.17, and AArch64's atomic exchange with 5.18. */
+#ifdef __aarch64__
+#define OLDEST_LINUX "5.18"
+#else
+#define OLDEST_LINUX "5.17"
+#endif
 
 enum { BATCH = 1 << 16, SMALLEST_RING = 64 << 10, SAMPLING_RING = 8 << 20, OBJECTS = 1 << 19 };
 
@@ -82,9 +90,36 @@ static bool refused(struct vmt_tracer *tracer, const char *action, int error, un
         return fail(tracer, "cannot %s process %d without %s; run it with sudo", action, pid,
                     missing);
     return fail(tracer,
-                "cannot %s process %d: %s%s%s; it takes Linux 5.17 or later, with BPF and "
-                "uprobes allowed",
+                "cannot %s process %d: %s%s%s; it takes Linux " OLDEST_LINUX
+                " or later, with BPF and uprobes allowed",
                 action, pid, strerror(-error), *complaint ? "; " : "", complaint);
+}
+
+static bool has_probe(const struct vmt_probe_files *found, const char *name)
+{
+    for (size_t at = 0; at < found->count; at++)
+        if (vmt_probe_sites(&found->files[at], name))
+            return true;
+    return false;
+}
+
+static bool accept_python(struct vmt_tracer *tracer, struct vmt_tracer_options *options)
+{
+    int pid = (int)options->pid;
+    bool calls = has_probe(&tracer->found, "function__entry");
+    if (options->only_samples || options->alloc_bytes)
+        return fail(tracer,
+                    "process %d is CPython, whose probes give only %s; try vmtap record --trace "
+                    "-p %d",
+                    pid, calls ? "calls and GC pauses" : "GC pauses", pid);
+    if (!calls)
+        vmt_note("process %d is a CPython with no call probes, like every one since 3.12: the "
+                 "recording will hold its GC pauses and no functions",
+                 pid);
+    else if (!options->trace)
+        vmt_note("CPython publishes no stack to sample, so every call is traced, which slows it");
+    options->trace = true;
+    return true;
 }
 
 static bool find_probes(struct vmt_tracer *tracer, struct vmt_tracer_options *options)
@@ -105,15 +140,10 @@ static bool find_probes(struct vmt_tracer *tracer, struct vmt_tracer_options *op
                     "process %d has no vmtap probes, and is not a CPython with probes of "
                     "its own; see vmtap list -p %d",
                     pid, pid);
-    if (python && (options->only_samples || options->alloc_bytes))
-        return fail(tracer,
-                    "process %d is CPython, whose probes give only calls and GC pauses; "
-                    "try vmtap record --trace -p %d",
-                    pid, pid);
-    options->trace = options->trace || python;
-    for (size_t at = 0; at < found->count; at++)
-        if (options->trace || vmt_probe_sites(&found->files[at], "stack__publish"))
-            return true;
+    if (python)
+        return accept_python(tracer, options);
+    if (options->trace || has_probe(found, "stack__publish"))
+        return true;
     return fail(tracer,
                 "%s has only probes, and publishes no stack to sample; vmtap record --trace "
                 "-p %d works, at a trap for each call and return",
@@ -197,8 +227,13 @@ bool vmt_tracer_open(struct vmt_tracer *tracer, struct vmt_tracer_options *optio
     }
     libbpf_set_print(keep_complaint);
     int error = load(tracer);
-    return !error ||
-           refused(tracer, "load the BPF programs for", error, VMT_NEED_BPF | VMT_NEED_PERFMON);
+    if (error)
+        return refused(tracer, "load the BPF programs for", error, VMT_NEED_BPF | VMT_NEED_PERFMON);
+    if (vmt_sites_miss_threads(tracer->object))
+        vmt_note("with this kernel, libbpf %s sees only the main thread of process %d; for the "
+                 "others, use libbpf 1.5 or Linux 6.10",
+                 libbpf_version_string(), (int)options->pid);
+    return true;
 }
 
 static bool attach_stage(struct vmt_tracer *tracer, enum vmt_stage stage)
