@@ -14,13 +14,29 @@ if ! command -v apt-get >/dev/null || ! command -v dpkg-query >/dev/null; then
     exit 0
 fi
 
+# What is a package in one release may be a part of another in the next, which provides its name.
 # shellcheck disable=SC2016 # dpkg-query expands these
-installed=$(dpkg-query -W -f '${db:Status-Status} ${Package}\n' | sed -n 's/^installed //p')
-missing=$(echo "$wanted" | grep -vxF "$installed" | xargs)
+installed=$(dpkg-query -W -f '${db:Status-Status} ${Package}, ${Provides}\n' |
+    sed -n 's/ ([^)]*)//g; s/^installed //p' | tr -s ', ' '\n')
 # Node.js often comes from another vendor, whose package Debian's would replace.
 for tool in node:nodejs npm:npm; do
-    ! command -v "${tool%:*}" >/dev/null || missing=$(echo " $missing " | sed "s/ ${tool#*:} / /" | xargs)
+    ! command -v "${tool%:*}" >/dev/null || installed=$(printf '%s\n' "$installed" "${tool#*:}")
 done
+missing=$(echo "$wanted" | grep -vxF "$installed" | xargs)
+
+# Ubuntu and other releases lack a few of these names. That must not hold up the rest.
+drop_unknown() {
+    # shellcheck disable=SC2086 # one word for each package
+    known=$(LC_ALL=C apt-cache policy $missing 2>/dev/null |
+        awk '/^[^ ]/ { sub(/:$/, ""); name = $0 } $1 == "Candidate:" && $2 != "(none)" { print name }')
+    # shellcheck disable=SC2086
+    unknown=$(printf '%s\n' $missing | grep -vxF "$known" | xargs)
+    # shellcheck disable=SC2086
+    missing=$(printf '%s\n' $missing | grep -xF "$known" | xargs)
+    [ -z "$unknown" ] || echo "vmtap: this system offers no $unknown; going on without"
+}
+# With no lists, apt knows no name yet.
+[ -z "$missing" ] || [ -z "$(apt-get indextargets 'Identifier: Packages' 'Component: main')" ] || drop_unknown
 [ -n "$missing" ] || exit 0
 
 echo "vmtap: installing the Debian packages $missing"
@@ -34,6 +50,7 @@ else
 fi
 # One unreachable repository need not hold the packages that are wanted here.
 "$@" apt-get -qq update || true
+drop_unknown
 # shellcheck disable=SC2086 # one word for each package
 "$@" DEBIAN_FRONTEND=noninteractive apt-get -qq -y -o DPkg::Lock::Timeout=300 \
     --no-install-recommends install $missing >/dev/null
