@@ -18,6 +18,7 @@ packages_distcheck = $(packages_check)
 packages_bench = $(packages_check) bench
 packages_check-exports = $(packages_check) exports
 packages_check-tracers = $(packages_check) tracers
+packages_check-scripts = $(packages_check) $(if $(ROOT),roots)
 packages_check-ports = $(packages_check) ports
 packages_check-packages = $(packages_check) deb
 packages_deb = deb
@@ -27,7 +28,7 @@ packages_check-stress = $(packages_check)
 packages_lint = $(packages_check) lint
 
 targets = all demo check check-exports check-tracers check-ports check-packages check-stress bench \
-	fuzz lint soak install uninstall dist distcheck deb update-abi
+	check-scripts fuzz lint soak install uninstall dist distcheck deb update-abi
 .PHONY: $(targets) clean
 .NOTPARALLEL:
 
