@@ -21,7 +21,7 @@ mkdir -p "$target"
 cp -R "$(dirname "$found")"/* "$target"
 chmod -R u+w "$target"
 # With fuzz, a call could land in the wrong place and give wrong stacks.
-[ -z "$patch" ] || patch -s -f -p1 --fuzz=0 --no-backup-if-mismatch -d "$target" <"$patch" || {
+[ -z "$patch" ] || patch -s -f -p1 -F 0 -d "$target" <"$patch" || {
     echo "$0: the patch does not apply to this version of the engine, in $1" >&2
     exit 1
 }

@@ -1,21 +1,39 @@
-dnl VMTAP_ENGINE_SOURCE(NAME, VARIABLE, DEBIAN-PACKAGE, DEBIAN-SUITE)
+dnl VMTAP_ENGINE_SOURCE(NAME, VARIABLE, DEBIAN-PACKAGE, DEBIAN-SUITE, UPSTREAM-URL, SHA-256)
 dnl Adds --with-NAME-source. Sets VARIABLE to a folder or a tarball, or leaves it empty when the
-dnl engine is not to be built. By default it downloads Debian's source package, where it can.
+dnl engine is not to be built. By default it downloads Debian's source package on Debian, and
+dnl upstream's release elsewhere. When the source changes, out/NAME/patched is removed.
 m4_define([VMTAP_ENGINE_SOURCE], [
 AC_ARG_WITH([$1-source],
-    [AS_HELP_STRING([--with-$1-source=DIR|TARBALL],
-        [patch and build this source, or none with "no" (default: Debian's $3)])],
+    [AS_HELP_STRING([--with-$1-source=DIR|TARBALL|upstream|no],
+        [patch and build this source (default: Debian's $3 on Debian, and upstream elsewhere)])],
     [], [with_$1_source=auto])
 AC_MSG_CHECKING([for the source of $1])
-AS_CASE([$with_$1_source],
+engine_source=$with_$1_source
+AS_CASE([$engine_source], [auto|yes],
+    [AS_IF([grep '^ID=debian$' /etc/os-release >/dev/null 2>&1],
+        [engine_source=debian], [engine_source=upstream])])
+engine_status=0
+AS_CASE([$engine_source],
     [no], [$2=],
-    [auto|yes], [$2=`$SHELL "$srcdir/build-aux/debian-source.sh" $3 $4 2>&AS_MESSAGE_LOG_FD`],
+    [debian], [$2=`$SHELL "$srcdir/build-aux/debian-source.sh" $3 $4 2>conftest.err` || engine_status=1],
+    [upstream], [$2=`$SHELL "$srcdir/build-aux/upstream-source.sh" $5 $6 2>conftest.err` || engine_status=$?],
     [/*], [$2=$with_$1_source],
     [$2=`pwd`/$with_$1_source])
 AC_MSG_RESULT([${$2:-none}])
-AS_IF([test "$with_$1_source" = auto && test -z "$$2"],
-    [AC_MSG_WARN([cannot download Debian's $3 (see config.log), so this engine is left out; name a source with --with-$1-source])],
-    [test "$with_$1_source" != no && test ! -e "$$2"],
+AS_IF([test $engine_status != 0], [
+    cat conftest.err >&AS_MESSAGE_LOG_FD
+    engine_error="cannot download the source of $1: `tail -n 1 conftest.err`"
+    AS_IF([test $engine_status = 1 && test "$with_$1_source" = auto],
+        [AC_MSG_WARN([$engine_error])
+         AC_MSG_WARN([$1 is left out; name a source with --with-$1-source])],
+        [AC_MSG_ERROR([$engine_error])])],
+    [test "$engine_source" != no && test ! -e "$$2"],
     [AC_MSG_ERROR([no source of $1 at "$$2": name a folder or a tarball with --with-$1-source])])
+AS_IF([test -n "$$2"], [
+    AS_MKDIR_P([out])
+    ls -dlnL "$$2" >conftest.source
+    cmp -s conftest.source out/$1.source || rm -f out/$1/patched
+    mv conftest.source out/$1.source])
+rm -f conftest.err
 AC_SUBST([$2])
 ])

@@ -16,7 +16,7 @@ need_probed_lua() {
 unpack_lighttpd() {
     local cache=${VMTAP_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/vmtap} work
     need curl
-    lighttpd_root=$cache/lighttpd
+    lighttpd_root=$cache/lighttpd-$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)
     [ ! -d "$lighttpd_root" ] || return 0
     need apt-get dpkg
     mkdir -p "$cache"
