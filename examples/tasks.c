@@ -54,6 +54,8 @@ bool run_tasks(struct vm *vm)
         struct task *task = take_task(vm, &vm->tasks);
         vmtap_task_begin(HERE(vm), task->id, task->function->name);
         succeeded &= run(vm, task->function, task->arguments);
+        /* A task that waited and went on later would name its next turn here. */
+        vmtap_task_join(HERE(vm), task->id, 0);
         vmtap_task_end(HERE(vm), task->id, task->function->name);
         free(task);
     }

@@ -489,6 +489,14 @@ VMTAP_INLINE_ void vmtap_task_end(struct vmtap_context *context, uint64_t thread
     VMTAP_REPORT_(context, TASK_END, thread, task, 0, name);
 }
 
+/* Just before the end of each turn of a whole, such as a request. `next` is 0 in the last. */
+VMTAP_INLINE_ void vmtap_task_join(struct vmtap_context *context, uint64_t thread, uint64_t first,
+                                   uint64_t next)
+{
+    VMTAP_TASK_JOIN(VMTAP_ID(context), thread, first, next);
+    VMTAP_REPORT_(context, TASK_JOIN, thread, first, next, NULL);
+}
+
 VMTAP_INLINE_ void vmtap_mark(struct vmtap_context *context, uint64_t thread, const char *name,
                               const char *text)
 {

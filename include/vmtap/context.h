@@ -89,7 +89,8 @@ enum vmtap_event_ {
     VMTAP_ON_EXECUTE_END_,
     VMTAP_ON_HOST_PUSH_,
     VMTAP_ON_HOST_POP_,
-    VMTAP_ON_POLL_
+    VMTAP_ON_POLL_,
+    VMTAP_ON_TASK_JOIN_
 };
 
 /* The parts of the engine's binary that the library uses: probe sites stay in that file. */

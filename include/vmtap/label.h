@@ -2,6 +2,10 @@
  * Labels: the names of functions, made once at compile time and passed to events by address.
  *
  * A label is NUL-terminated text. The 8 bytes before it hold an id that is never reused.
+ *
+ * A label with a place goes on after its NUL with `COLUMN:PATH` and a second NUL. Its length counts
+ * all of that, so whoever copies `length` bytes keeps the place, and the last of them is NUL only
+ * in such a label.
  */
 #ifndef VMTAP_LABEL_H
 #define VMTAP_LABEL_H
@@ -17,6 +21,9 @@ VMTAP_BEGIN_C_
 /* The most that bpftrace 0.17 reads. A longer label has its middle replaced by a hash. */
 #define VMTAP_LABEL_MAX 199
 
+/* The greatest length of a label with a place. */
+#define VMTAP_LABEL_BYTES_ 416
+
 /* Ids below this belong to constant labels, which are never freed. */
 #define VMTAP_LABEL_FIRST_ID_ 16
 
@@ -30,6 +37,13 @@ struct vmtap_label_head_ {
 struct vmtap_label_block_ {
     const void *function;
     struct vmtap_label_head_ head __attribute__((aligned(8)));
+};
+
+/* What comes before that in a label with a place. It spares tracers the parsing. */
+struct vmtap_label_place_ {
+    uint64_t identity; /* a hash of the text and the place; never 0 */
+    uint32_t column;
+    uint32_t path; /* its offset from the text */
 };
 
 VMTAP_STATIC_ struct vmtap_label_block_ *vmtap_label_block_of_(const char *label)
@@ -83,9 +97,48 @@ VMTAP_STATIC_ char *vmtap_label_append_(char *at, const char *text, size_t lengt
     return at + length;
 }
 
+/* Writes the digits that end at `end`, and returns where they begin. */
+VMTAP_STATIC_ char *vmtap_label_digits_(char *end, int number)
+{
+    do
+        *--end = (char)('0' + number % 10);
+    while ((number /= 10) > 0);
+    return end;
+}
+
+/* Appends the place to the `length` bytes of `text`, and returns the new length. */
+VMTAP_STATIC_ size_t vmtap_label_locate_(struct vmtap_label_place_ *place, char *text,
+                                         size_t length, const char *path, size_t path_length,
+                                         int column)
+{
+    char number[sizeof "2147483647"];
+    const char *digits = vmtap_label_digits_(number + sizeof number, column);
+    char *at =
+        vmtap_label_append_(text + length + 1, digits, (size_t)(number + sizeof number - digits));
+    uint64_t hash = 0;
+    uint64_t word;
+    size_t done;
+    *at++ = ':';
+    memcpy(at, path, path_length + 1);
+    if (path_length > VMTAP_LABEL_MAX)
+        path_length = vmtap_label_shorten_(at, path_length);
+    place->column = (uint32_t)column;
+    place->path = (uint32_t)(at - text);
+    length = place->path + path_length + 1;
+    memset(text + length, 0, sizeof word);
+    for (done = 0; done < length; done += sizeof word) {
+        memcpy(&word, text + done, sizeof word);
+        hash = (hash ^ word) * 0x9e3779b97f4a7c15U;
+        hash ^= hash >> 29;
+    }
+    place->identity = hash | 1;
+    return length;
+}
+
 /* Not inlined, or gcc warns of the shortening of labels that it can see are short. */
-static VMTAP_OPAQUE_ const char *vmtap_label_make_(uint64_t id, const char *name, const char *file,
-                                                   int line)
+static VMTAP_OPAQUE_ const char *vmtap_label_make_at_(uint64_t id, const char *name,
+                                                      const char *file, int line, const char *path,
+                                                      int column)
 {
     int saved = errno;
     const char *shown = name && *name ? name : "<anonymous>";
@@ -93,42 +146,65 @@ static VMTAP_OPAQUE_ const char *vmtap_label_make_(uint64_t id, const char *name
     size_t file_length = file ? strlen(file) : 0;
     char suffix[sizeof ":2147483647)"];
     char *digits = suffix + sizeof suffix;
-    struct vmtap_label_block_ *block = (struct vmtap_label_block_ *)malloc(
-        sizeof *block + length + 1 + (file ? 2 + file_length + sizeof suffix : 0));
-    struct vmtap_label_head_ *head;
+    size_t path_length = 0;
+    size_t before = 0;
+    size_t after = 0;
+    char *memory;
+    struct vmtap_label_block_ *block;
     char *text;
     char *at;
+    while (path && path[0] == '.' && path[1] == '/')
+        path += 2;
+    if (file && path && (column > 0 || strcmp(path, file) != 0)) {
+        path_length = strlen(path);
+        before = sizeof(struct vmtap_label_place_);
+        after = sizeof "2147483647:" + path_length + sizeof(uint64_t);
+    }
+    memory = (char *)malloc(before + sizeof *block + length + 1 +
+                            (file ? 2 + file_length + sizeof suffix : 0) + after);
     errno = saved;
-    if (!block)
+    if (!memory)
         return vmtap_label_unknown();
-    block->function = NULL;
-    head = &block->head;
-    text = (char *)(head + 1);
+    block = (struct vmtap_label_block_ *)(void *)(memory + before);
+    text = (char *)(block + 1);
     at = vmtap_label_append_(text, shown, length);
     if (file) {
         *--digits = ')';
-        for (; line > 0; line /= 10) {
-            *--digits = (char)('0' + line % 10);
-            if (line < 10)
-                *--digits = ':';
+        if (line > 0) {
+            digits = vmtap_label_digits_(digits, line);
+            *--digits = ':';
         }
         at = vmtap_label_append_(vmtap_label_append_(at, " (", 2), file, file_length);
         at = vmtap_label_append_(at, digits, (size_t)(suffix + sizeof suffix - digits));
     }
     *at = '\0';
     length = (size_t)(at - text);
-    head->length =
-        (uint32_t)(length > VMTAP_LABEL_MAX ? vmtap_label_shorten_(text, length) : length);
-    head->kind = 0;
-    head->id = id;
+    if (length > VMTAP_LABEL_MAX)
+        length = vmtap_label_shorten_(text, length);
+    if (before)
+        length = vmtap_label_locate_((struct vmtap_label_place_ *)(void *)memory, text, length,
+                                     path, path_length, column > 0 ? column : 0);
+    block->function = NULL;
+    block->head.length = (uint32_t)length;
+    block->head.kind = 0;
+    block->head.id = id;
     return text;
+}
+
+VMTAP_STATIC_ const char *vmtap_label_make_(uint64_t id, const char *name, const char *file,
+                                            int line)
+{
+    return vmtap_label_make_at_(id, name, file, line, NULL, 0);
 }
 
 VMTAP_STATIC_ void vmtap_label_destroy_(const char *label)
 {
     int saved = errno;
-    if (label && vmtap_label_id(label) >= VMTAP_LABEL_FIRST_ID_)
-        free(vmtap_label_block_of_(label));
+    if (label && vmtap_label_id(label) >= VMTAP_LABEL_FIRST_ID_) {
+        struct vmtap_label_block_ *block = vmtap_label_block_of_(label);
+        free((char *)block -
+             (label[block->head.length - 1] ? 0 : sizeof(struct vmtap_label_place_)));
+    }
     errno = saved;
 }
 
@@ -142,10 +218,15 @@ VMTAP_STATIC_ void vmtap_label_set_function(const char *label, const void *funct
 /*
  * vmtap_label_new() makes `name (file:line)`; a NULL file or a line of 0 is left out. It never
  * fails: without memory it returns the unknown label. Free a label once no frame uses it.
+ *
+ * vmtap_label_new_at() makes the same text, and keeps beside it what tells the function from others
+ * with that text: the whole path of its source, and its column, counted from 1, or 0.
  */
 #if VMTAP_LINKED
 
 VMTAP_API_ const char *vmtap_label_new(const char *name, const char *file, int line);
+VMTAP_API_ const char *vmtap_label_new_at(const char *name, const char *file, int line,
+                                          const char *path, int column);
 VMTAP_API_ void vmtap_label_free(const char *label);
 
 #elif defined(VMTAP_DISABLE)
@@ -154,6 +235,13 @@ VMTAP_INLINE_ const char *vmtap_label_new(const char *name, const char *file, in
 {
     (void)name, (void)file, (void)line;
     return vmtap_label_unknown();
+}
+
+VMTAP_INLINE_ const char *vmtap_label_new_at(const char *name, const char *file, int line,
+                                             const char *path, int column)
+{
+    (void)path, (void)column;
+    return vmtap_label_new(name, file, line);
 }
 
 VMTAP_INLINE_ void vmtap_label_free(const char *label)
@@ -166,12 +254,18 @@ VMTAP_INLINE_ void vmtap_label_free(const char *label)
 VMTAP_DECLARED_PER_BINARY_ uint64_t vmtap_labels_made_;
 VMTAP_PER_BINARY_ uint64_t vmtap_labels_made_ = 0;
 
-VMTAP_STATIC_ const char *vmtap_label_new(const char *name, const char *file, int line)
+VMTAP_STATIC_ const char *vmtap_label_new_at(const char *name, const char *file, int line,
+                                             const char *path, int column)
 {
     /* The page of the counter keeps two engines of one process from sharing ids. */
     uint64_t first = (VMTAP_ID(&vmtap_labels_made_) >> 12 << 36) + VMTAP_LABEL_FIRST_ID_;
     uint64_t id = first + __atomic_fetch_add(&vmtap_labels_made_, 1, __ATOMIC_RELAXED);
-    return vmtap_label_make_(id, name, file, line);
+    return vmtap_label_make_at_(id, name, file, line, path, column);
+}
+
+VMTAP_STATIC_ const char *vmtap_label_new(const char *name, const char *file, int line)
+{
+    return vmtap_label_new_at(name, file, line, NULL, 0);
 }
 
 VMTAP_STATIC_ void vmtap_label_free(const char *label)

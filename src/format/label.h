@@ -9,7 +9,7 @@
 /* Room for a label inside another structure. */
 struct vmt_label {
     struct vmtap_label_head_ head;
-    char text[VMTAP_LABEL_MAX + 1];
+    char text[VMTAP_LABEL_BYTES_ + 1];
 };
 
 extern const struct vmt_label vmt_unknown, vmt_cut, vmt_not_sampled, vmt_gc, vmt_compile;
@@ -17,6 +17,15 @@ extern const struct vmt_label vmt_unknown, vmt_cut, vmt_not_sampled, vmt_gc, vmt
 static inline const struct vmtap_label_head_ *vmt_label_head(const char *label)
 {
     return (const struct vmtap_label_head_ *)(const void *)label - 1;
+}
+
+/* Whether the `length` bytes of a label, read from memory that is not trusted, are well formed. */
+static inline bool vmt_label_is_sound(const char *label, size_t length)
+{
+    size_t text = strnlen(label, length + 1);
+    return text <= VMTAP_LABEL_MAX &&
+           (text == length ||
+            (text < length && text + 1 + strnlen(label + text + 1, length - text) == length - 1));
 }
 
 /* An id that follows from the content. It never equals an id that the library counts out. */

@@ -248,6 +248,14 @@ static bool resolve(struct vmt_reader *reader, uint64_t number, uint32_t *label)
     return true;
 }
 
+/* The text, and the place after it if that is whole. Later versions may add more. */
+static size_t label_length(const char *bytes, size_t count)
+{
+    size_t text = strnlen(bytes, count);
+    const char *end = text < count ? memchr(bytes + text + 1, '\0', count - text - 1) : NULL;
+    return end && text ? (size_t)(end - bytes) + 1 : text;
+}
+
 static bool define_label(struct vmt_reader *reader, const struct vmt_record *record)
 {
     struct stream *stream = reader->stream;
@@ -263,7 +271,8 @@ static bool define_label(struct vmt_reader *reader, const struct vmt_record *rec
     }
     uint64_t kind = record->as.at[0].number;
     return intern(reader, kind <= VMT_KIND_TEXT ? (uint8_t)kind : VMT_KIND_FUNCTION, record->text,
-                  strnlen(record->text, record->count), &stream->labels[stream->label_count++]);
+                  label_length(record->text, record->count),
+                  &stream->labels[stream->label_count++]);
 }
 
 static bool decode_tail(struct vmt_reader *reader, char form, const uint8_t *at, const uint8_t *end,
@@ -398,7 +407,9 @@ const char *vmt_reader_message(const struct vmt_reader *reader)
 struct vmt_text vmt_reader_label(const struct vmt_reader *reader, uint32_t label)
 {
     const struct label *found = reader->labels[label];
-    return (struct vmt_text){found->key + 1, found->length, (enum vmt_kind)found->key[0]};
+    const char *text = found->key + 1;
+    return (struct vmt_text){text, (uint32_t)strlen(text), (enum vmt_kind)found->key[0], text,
+                             found->length};
 }
 
 uint32_t vmt_reader_labels(const struct vmt_reader *reader)

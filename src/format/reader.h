@@ -18,6 +18,9 @@ struct vmt_text {
     const char *text; /* NUL-terminated, with no NUL inside; it may not be UTF-8 */
     uint32_t length;
     enum vmt_kind kind;
+    /* What tells it from other labels: its text, then any place, as in <vmtap/label.h>. */
+    const char *key;
+    uint32_t key_length;
 };
 
 enum vmt_read {

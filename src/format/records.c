@@ -40,6 +40,7 @@ static const char *const signatures[VMT_TYPE_LIMIT] = {
     [VMT_LINES] = "uuB",
     [VMT_SOURCE] = "nn",
     [VMT_NOTE] = "T",
+    [VMT_TASK_JOIN] = "uu",
 };
 
 const char *vmt_signature(unsigned type)

@@ -95,6 +95,7 @@ enum vmt_type {
     VMT_LINES, /* stack */
     VMT_SOURCE,
     VMT_NOTE,
+    VMT_TASK_JOIN,
     VMT_TYPE_LIMIT = 64,
     /* The short forms, which push or pop one frame in a trace. */
     VMT_CALL,
@@ -183,6 +184,10 @@ union vmt_fields {
         uint64_t id;
         union vmt_name name;
     } task;
+    /* The innermost task is a turn of the whole that `first` began; `next` goes on, or is 0. */
+    struct {
+        uint64_t first, next;
+    } join;
     /* Its text is the record's tail. */
     struct {
         union vmt_name name;
@@ -216,6 +221,8 @@ union vmt_fields {
         union vmt_name path;
     } module;
     /* VMT_LINES has its sample's fields, then a varint for each frame of VMT_KIND_FUNCTION. */
+
+    /* A writer's `function` is a label with a head, so that its place goes with it. */
     struct {
         union vmt_name function, path;
     } source;

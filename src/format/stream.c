@@ -82,7 +82,9 @@ static struct pending measure(const struct vmt_record *record, const struct vmt_
         if (signature[field] == 'n') {
             const char *text = record->as.at[field].name.text;
             pending.text[pending.names] = text;
-            pending.length[pending.names] = vmt_text_length(text);
+            pending.length[pending.names] = record->type == VMT_SOURCE && field == 0
+                                                ? vmt_label_head(text)->length
+                                                : vmt_text_length(text);
             pending.room += VMT_LABEL_ROOM + pending.length[pending.names++];
         } else if (signature[field] == 'T' || signature[field] == 'B') {
             pending.room += record->count;

@@ -140,7 +140,7 @@ static void change_stack(struct vmt_finish *finish, struct lane *lane,
     lane->depth = (size_t)record->as.stack.keep;
     for (size_t at = 0; at < record->count; at++) {
         struct vmt_text label = vmt_reader_label(reader, record->labels[at]);
-        lane->script[lane->depth++] = vmt_names_get(&finish->names, label.kind, label.text);
+        lane->script[lane->depth++] = vmt_names_copy(&finish->names, label);
     }
 }
 
@@ -255,6 +255,9 @@ int vmt_finish_write(struct vmt_finish *finish, const struct vmt_reader *reader,
     for (size_t field = 0; signature[field]; field++)
         if (signature[field] == 'n')
             copy.as.at[field].name.text = text_of(reader, record->as.at[field].name);
+    if (record->type == VMT_SOURCE)
+        copy.as.source.function.text = vmt_names_copy(
+            &finish->names, vmt_reader_label(reader, record->as.source.function.label));
     if (record->type == VMT_PROCESS)
         return write_head(finish, &copy, fd);
     if (record->type == VMT_STATUS) {

@@ -17,9 +17,9 @@ static const char *out_of_memory(struct vmt_names *names)
     return vmtap_label_unknown();
 }
 
-const char *vmt_names_get(struct vmt_names *names, enum vmt_kind kind, const char *text)
+static const char *keep(struct vmt_names *names, enum vmt_kind kind, const char *text,
+                        size_t length)
 {
-    size_t length = strlen(text);
     uint64_t id = vmt_label_hash(kind, text, length);
     struct vmt_named *named;
     HASH_FIND(hh, names->table, &id, sizeof id, named);
@@ -35,6 +35,16 @@ const char *vmt_names_get(struct vmt_names *names, enum vmt_kind kind, const cha
         return named->text;
     free(named);
     return out_of_memory(names);
+}
+
+const char *vmt_names_get(struct vmt_names *names, enum vmt_kind kind, const char *text)
+{
+    return keep(names, kind, text, strlen(text));
+}
+
+const char *vmt_names_copy(struct vmt_names *names, struct vmt_text label)
+{
+    return keep(names, label.kind, label.key, label.key_length);
 }
 
 const char *vmt_names_native(struct vmt_names *names, const char *before, const char *text,

@@ -3,6 +3,7 @@
 #define VMT_NATIVE_NAMES_H
 
 #include "format/label.h"
+#include "format/reader.h"
 
 /* Empty when zeroed. */
 struct vmt_names {
@@ -11,6 +12,8 @@ struct vmt_names {
 };
 
 const char *vmt_names_get(struct vmt_names *names, enum vmt_kind kind, const char *text);
+/* A label that was read, with its place. */
+const char *vmt_names_copy(struct vmt_names *names, struct vmt_text label);
 /* The label of a native frame, shortened as an engine's would be. */
 const char *vmt_names_native(struct vmt_names *names, const char *before, const char *text,
                              const char *after);

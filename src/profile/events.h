@@ -95,6 +95,20 @@ struct vmt_task {
     struct vmt_cause causes[VMT_MAX_CAUSES];
 };
 
+/*
+ * One piece of work, such as a request: the turns that were joined, or a task that had only one.
+ * Its latency is `end - start`. It is told after its last turn, if its first began in the window.
+ */
+struct vmt_whole {
+    uint32_t track, name;
+    uint64_t start, end; /* of its first turn and of its last */
+    uint64_t turns;
+    uint64_t running; /* the time of its turns, with the tasks inside them */
+    /* It was abandoned, or the recording began or ended or lost records in it: it has no latency.
+     */
+    bool partial;
+};
+
 /* `text` is NUL-terminated. */
 struct vmt_mark {
     uint32_t track, node, name;
@@ -133,6 +147,7 @@ struct vmt_observer {
     void (*phase)(void *data, const struct vmt_phase *phase);
     void (*compile)(void *data, const struct vmt_compile *compile);
     void (*task)(void *data, const struct vmt_task *task);
+    void (*whole)(void *data, const struct vmt_whole *whole);
     void (*mark)(void *data, const struct vmt_mark *mark);
     void (*counter)(void *data, const struct vmt_counter *counter);
     void (*allocation)(void *data, const struct vmt_allocation *allocation);

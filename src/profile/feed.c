@@ -21,7 +21,7 @@ void vmt_feed_learn_labels(struct vmt_feed *feed, uint32_t count)
     while (feed->labels.count < count) {
         struct vmt_text text = vmt_reader_label(feed->reader, (uint32_t)feed->labels.count);
         *VMT_APPEND(feed->labels) =
-            vmt_tree_label(&feed->profile->tree, text.kind, text.text, text.length);
+            vmt_tree_label(&feed->profile->tree, text.kind, text.key, text.key_length);
     }
 }
 
@@ -265,6 +265,7 @@ static void forget(struct vmt_feed *feed, struct vmt_lane *lane, int64_t time)
         vmt_feed_covers(feed, lane->time, time))
         observer->loss(observer->data, &(struct vmt_loss){lane->track, vmt_told_time(lane->time),
                                                           vmt_told_time(time)});
+    vmt_abandon_wholes(feed, lane);
     lane->running = false;
     lane->node = lane->pause_depth = 0;
     lane->tasks.count = lane->phases.count = lane->compiles.count = 0;
@@ -334,6 +335,7 @@ __attribute__((noinline)) static void take_general(struct vmt_feed *feed, struct
     case VMT_TASK_CANCEL:
     case VMT_TASK_BEGIN:
     case VMT_TASK_END:
+    case VMT_TASK_JOIN:
         vmt_feed_task(feed, lane, record);
         break;
     default:
@@ -383,6 +385,7 @@ void vmt_profile_end(struct vmt_profile *profile, bool cut)
         end_lane(feed, lane);
     }
     vmt_end_queue(feed);
+    vmt_tree_tell_apart(&profile->tree);
     process->cut = cut;
     process->end = vmt_told_time(feed->last_time);
     uint64_t end = process->end < profile->filter.to ? process->end : profile->filter.to;

@@ -10,6 +10,12 @@ enum { VMT_ENGINE_NODE = 1 };
 /* An engine that begins things and never ends them must not use up memory. */
 enum { VMT_MAX_OPEN = 1024 };
 
+struct vmt_open_whole {
+    struct vmt_whole whole;
+    uint64_t next; /* the id of the turn that will go on with it, or 0 */
+    bool wanted;
+};
+
 struct vmt_open_task {
     struct vmt_task task;
     int64_t start;
@@ -38,6 +44,9 @@ struct vmt_lane {
     bool context_wanted, wanted; /* by the filter's context, and also by its thread and task */
     struct vmt_running task;
     VMT_ARRAY(struct vmt_open_task) tasks;
+    VMT_ARRAY(struct vmt_open_whole) wholes;  /* that of each of `tasks` */
+    VMT_ARRAY(struct vmt_open_whole) waiting; /* between two turns */
+    struct vmt_map waiting_numbers;           /* by `next` */
     VMT_ARRAY(struct vmt_open_phase) phases;
     VMT_ARRAY(struct vmt_open_compile) compiles;
     struct vmt_pause pause;
@@ -113,6 +122,14 @@ void vmt_feed_activity(struct vmt_feed *feed, struct vmt_lane *lane,
                        const struct vmt_record *record);
 void vmt_feed_task(struct vmt_feed *feed, struct vmt_lane *lane, const struct vmt_record *record);
 void vmt_feed_object(struct vmt_feed *feed, struct vmt_lane *lane, const struct vmt_record *record);
+
+/* The lane's innermost task has begun, is joined to others, or has just been taken off. */
+void vmt_whole_begin(struct vmt_feed *feed, struct vmt_lane *lane);
+void vmt_whole_join(struct vmt_lane *lane, uint64_t first, uint64_t next);
+void vmt_whole_end(struct vmt_feed *feed, struct vmt_lane *lane, const struct vmt_task *turn);
+void vmt_whole_cancel(struct vmt_feed *feed, struct vmt_lane *lane, uint64_t id);
+/* Tells all the lane's wholes as partial, and forgets them. */
+void vmt_abandon_wholes(struct vmt_feed *feed, struct vmt_lane *lane);
 
 /* Each tells what is still open when a lane ends. */
 void vmt_end_activities(struct vmt_feed *feed, struct vmt_lane *lane);

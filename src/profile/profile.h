@@ -40,7 +40,7 @@ struct vmt_track {
 /* A zeroed filter keeps everything. Its strings must outlive the profile. */
 struct vmt_filter {
     const char *context;  /* a name, a shell pattern, or an id */
-    const char *function; /* keeps the stacks that hold it; see vmt_label_matches() */
+    const char *function; /* keeps the stacks that hold it; see vmt_text_matches() */
     const char *task;     /* a name or a pattern: keeps what happens while such a task runs */
     bool by_thread, by_end;
     uint64_t thread; /* an engine's thread, or an OS thread */

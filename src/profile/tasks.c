@@ -178,6 +178,7 @@ static void end_innermost(struct vmt_feed *feed, struct vmt_lane *lane, bool unf
         lane->task = (struct vmt_running){run[-1].task.number, run[-1].task.name};
     }
     vmt_lane_filter(feed, lane);
+    vmt_whole_end(feed, lane, &run->task);
     settle(feed, run);
 }
 
@@ -199,6 +200,7 @@ static void begin(struct vmt_feed *feed, struct vmt_lane *lane, uint64_t id, uin
                              vmt_label_matches(vmt_tree_text(&feed->profile->tree, name), chosen));
     vmt_lane_filter(feed, lane);
     run->wanted = lane->wanted;
+    vmt_whole_begin(feed, lane);
     claim(feed->queue, run);
 }
 
@@ -209,7 +211,10 @@ void vmt_feed_task(struct vmt_feed *feed, struct vmt_lane *lane, const struct vm
         feed->queue = vmt_allocate(1, sizeof *feed->queue);
     if (record->type == VMT_TASK_SCHEDULE) {
         schedule(feed, lane, id);
+    } else if (record->type == VMT_TASK_JOIN) {
+        vmt_whole_join(lane, record->as.join.first, record->as.join.next);
     } else if (record->type == VMT_TASK_CANCEL) {
+        vmt_whole_cancel(feed, lane, id);
         settle(feed, &(struct vmt_open_task){.task.id = id, .start = lane->time});
     } else if (record->type == VMT_TASK_BEGIN) {
         begin(feed, lane, id, vmt_feed_label(feed, record->as.task.name));
@@ -226,7 +231,11 @@ void vmt_end_tasks(struct vmt_feed *feed, struct vmt_lane *lane)
 {
     while (lane->tasks.count)
         end_innermost(feed, lane, true);
+    vmt_abandon_wholes(feed, lane);
     free(lane->tasks.at);
+    free(lane->wholes.at);
+    free(lane->waiting.at);
+    free(lane->waiting_numbers.slots);
 }
 
 void vmt_end_queue(struct vmt_feed *feed)

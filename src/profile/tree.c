@@ -1,8 +1,7 @@
 #include "profile/tree.h"
 
-#include "format/label.h"
-
-#include <fnmatch.h>
+#include <stdlib.h>
+#include <string.h>
 
 void vmt_tree_init(struct vmt_tree *tree)
 {
@@ -13,29 +12,32 @@ void vmt_tree_init(struct vmt_tree *tree)
 
 void vmt_tree_clear(struct vmt_tree *tree)
 {
-    for (size_t label = 0; label < tree->labels.count; label++)
-        free((char *)tree->labels.at[label].text);
     free(tree->labels.at);
     free(tree->nodes.at);
     free(tree->children.slots);
-    free(tree->label_numbers.slots);
+    vmt_interner_clear(&tree->keys);
+    vmt_namesakes_clear(&tree->namesakes);
     *tree = (struct vmt_tree){0};
 }
 
 uint32_t vmt_tree_label(struct vmt_tree *tree, enum vmt_kind kind, const char *text, size_t length)
 {
-    uint64_t hash = vmt_label_hash(kind, text, length);
-    uint32_t collisions = 0;
-    for (uint32_t found; (found = vmt_map_get(&tree->label_numbers, hash, collisions));
-         collisions++) {
-        const struct vmt_text *label = &tree->labels.at[found - 1];
-        if (label->kind == kind && label->length == length && !memcmp(label->text, text, length))
-            return found - 1;
+    char *key = vmt_allocate(length + 1, 1);
+    key[0] = (char)kind;
+    memcpy(key + 1, text, length);
+    uint32_t label = vmt_intern(&tree->keys, key, length + 1);
+    free(key);
+    if (label == tree->labels.count) {
+        const char *kept = tree->keys.texts.at[label].text + 1;
+        *VMT_APPEND(tree->labels) =
+            (struct vmt_text){kept, (uint32_t)strlen(kept), kind, kept, (uint32_t)length};
     }
-    *VMT_APPEND(tree->labels) =
-        (struct vmt_text){vmt_copy_text(text, length), (uint32_t)length, kind};
-    vmt_map_set(&tree->label_numbers, hash, collisions, (uint32_t)tree->labels.count);
-    return (uint32_t)tree->labels.count - 1;
+    return label;
+}
+
+void vmt_tree_tell_apart(struct vmt_tree *tree)
+{
+    vmt_tell_apart(&tree->namesakes, tree->labels.at, tree->labels.count);
 }
 
 static uint32_t add_child(struct vmt_tree *tree, uint32_t parent, uint32_t label)
@@ -49,8 +51,8 @@ static uint32_t add_child(struct vmt_tree *tree, uint32_t parent, uint32_t label
     node->label = label;
     node->sibling = above->child;
     node->depth = above->depth + 1;
-    node->focused = !tree->focus || (parent && above->focused) ||
-                    vmt_label_matches(vmt_tree_text(tree, label), tree->focus);
+    node->focused =
+        !tree->focus || (parent && above->focused) || vmt_tree_matches(tree, label, tree->focus);
     above->child = number;
     vmt_map_set(&tree->children, parent, label, number);
     return number;
@@ -133,50 +135,4 @@ struct vmt_function *vmt_tree_functions(const struct vmt_tree *tree)
     free(on_stack);
     free(totals);
     return functions;
-}
-
-struct vmt_place vmt_label_place(const char *label)
-{
-    size_t length = strlen(label);
-    const char *open = strstr(label, " (");
-    if (!open || label[length - 1] != ')')
-        return (struct vmt_place){.name_length = length};
-    struct vmt_place place = {.name_length = (size_t)(open - label), .file = open + 2};
-    const char *close = label + length - 1;
-    const char *digits = close;
-    while (digits[-1] >= '0' && digits[-1] <= '9')
-        digits--;
-    if (digits < close && close - digits < 10 && digits[-1] == ':') {
-        place.line = (uint32_t)strtoul(digits, NULL, 10);
-        close = digits - 1;
-    }
-    place.file_length = (size_t)(close - place.file);
-    return place;
-}
-
-/* Only `*` and `?` make a pattern, so that `[gc]` does not stand for `g` and `c`. */
-static bool part_matches(const char *text, size_t length, const char *pattern)
-{
-    if (strlen(pattern) == length && memcmp(text, pattern, length) == 0)
-        return true;
-    if (!strpbrk(pattern, "*?"))
-        return false;
-    char *part = vmt_copy_text(text, length);
-    char *literal = vmt_allocate(2 * strlen(pattern) + 1, 1);
-    for (char *to = literal; *pattern; *to++ = *pattern++)
-        if (*pattern == '[' || *pattern == '\\')
-            *to++ = '\\';
-    bool matches = fnmatch(literal, part, 0) == 0;
-    free(literal);
-    free(part);
-    return matches;
-}
-
-bool vmt_label_matches(const char *label, const char *function)
-{
-    struct vmt_place place = vmt_label_place(label);
-    if (part_matches(label, strlen(label), function))
-        return true;
-    return place.file && (part_matches(label, place.name_length, function) ||
-                          part_matches(place.file, strlen(place.file) - 1, function));
 }

@@ -8,8 +8,7 @@
 #ifndef VMT_PROFILE_TREE_H
 #define VMT_PROFILE_TREE_H
 
-#include "base/memory.h"
-#include "format/reader.h"
+#include "profile/names.h"
 
 enum vmt_value {
     VMT_TIME, /* wall time, in nanoseconds */
@@ -41,18 +40,20 @@ struct vmt_node {
     struct vmt_values self;
 };
 
-/* `nodes.at` moves as the tree grows. The text of a label does not. */
+/* `nodes.at` moves as the tree grows. A label's text stays valid, but may be replaced. */
 struct vmt_tree {
     VMT_ARRAY(struct vmt_node) nodes;
     VMT_ARRAY(struct vmt_text) labels;
-    const char *focus; /* a function, as for vmt_label_matches(); NULL for all */
-    struct vmt_map children, label_numbers;
+    const char *focus; /* a function, as for vmt_text_matches(); NULL for all */
+    struct vmt_map children;
+    struct vmt_interner keys; /* of the labels, each after a byte for its kind */
+    struct vmt_namesakes namesakes;
 };
 
 void vmt_tree_init(struct vmt_tree *tree);
 void vmt_tree_clear(struct vmt_tree *tree);
 
-/* Each finds or adds one. A node at the greatest depth is its own child. */
+/* Each finds or adds one. `text` may be a key. A node at the greatest depth is its own child. */
 uint32_t vmt_tree_label(struct vmt_tree *tree, enum vmt_kind kind, const char *text, size_t length);
 uint32_t vmt_tree_child(struct vmt_tree *tree, uint32_t parent, uint32_t label);
 /* The stack of one frame such as [unknown]. */
@@ -62,6 +63,20 @@ static inline const char *vmt_tree_text(const struct vmt_tree *tree, uint32_t la
 {
     return tree->labels.at[label].text;
 }
+
+static inline struct vmt_place vmt_tree_place(const struct vmt_tree *tree, uint32_t label)
+{
+    return vmt_text_place(&tree->labels.at[label]);
+}
+
+static inline bool vmt_tree_matches(const struct vmt_tree *tree, uint32_t label,
+                                    const char *pattern)
+{
+    return vmt_text_matches(&tree->labels.at[label], pattern);
+}
+
+/* Replaces the texts that two functions share. A profile does this at the end of each file. */
+void vmt_tree_tell_apart(struct vmt_tree *tree);
 
 /* Fills `path` with the nodes from the outermost frame to `node`, and returns how many. */
 uint32_t vmt_tree_path(const struct vmt_tree *tree, uint32_t node, uint32_t path[VMT_MAX_DEPTH]);
@@ -79,19 +94,6 @@ struct vmt_function {
 
 /* Indexed by label. Free the array. */
 struct vmt_function *vmt_tree_functions(const struct vmt_tree *tree);
-
-/* The parts of `name (file:line)`, as lengths and a pointer into it. What it lacks is 0. */
-struct vmt_place {
-    size_t name_length;
-    const char *file;
-    size_t file_length;
-    uint32_t line;
-};
-
-struct vmt_place vmt_label_place(const char *label);
-
-/* Whether `function` is the label, its name, its `file:line`, or a shell pattern for one. */
-bool vmt_label_matches(const char *label, const char *function);
 
 /* Controls, line separators, the marks that reorder text, the BOM, and what XML forbids. */
 static inline bool vmt_is_unprintable(uint32_t code)

@@ -281,6 +281,9 @@ static void note(vmt_state *state, const struct event *event)
         record = RECORD(VMT_TASK_END, task, first, name);
         vmt_emit_end(state, &record);
         break;
+    case VMTAP_ON_TASK_JOIN_:
+        emit_instant(state, RECORD(VMT_TASK_JOIN, join, first, event->second), false);
+        break;
     case VMTAP_ON_MARK_:
         record = RECORD(VMT_MARK, mark, name);
         record.text = (const char *)(uintptr_t)first;

@@ -1,11 +1,17 @@
 #include <stdatomic.h>
 #include <vmtap/label.h>
 
-const char *vmtap_label_new(const char *name, const char *file, int line)
+const char *vmtap_label_new_at(const char *name, const char *file, int line, const char *path,
+                               int column)
 {
     static _Atomic uint64_t next = VMTAP_LABEL_FIRST_ID_;
-    return vmtap_label_make_(atomic_fetch_add_explicit(&next, 1, memory_order_relaxed), name, file,
-                             line);
+    return vmtap_label_make_at_(atomic_fetch_add_explicit(&next, 1, memory_order_relaxed), name,
+                                file, line, path, column);
+}
+
+const char *vmtap_label_new(const char *name, const char *file, int line)
+{
+    return vmtap_label_new_at(name, file, line, NULL, 0);
 }
 
 /* A recording holds its own copy of the text, so nothing refers to the label any more. */

@@ -119,9 +119,9 @@ static bool copy_label(struct vmt_peek *peek, struct vmt_label *copy, const char
 {
     return vmt_peek(peek, &copy->head, (const void *)((uintptr_t)label - sizeof copy->head),
                     sizeof copy->head) &&
-           copy->head.length <= VMTAP_LABEL_MAX && copy->head.kind < VMT_KIND_TEXT &&
+           copy->head.length <= VMTAP_LABEL_BYTES_ && copy->head.kind < VMT_KIND_TEXT &&
            copy->head.id != 0 && vmt_peek(peek, copy->text, label, copy->head.length + 1) &&
-           strnlen(copy->text, copy->head.length + 1) == copy->head.length;
+           vmt_label_is_sound(copy->text, copy->head.length);
 }
 
 static struct vmt_still *copy_stack(vmt_state *state, struct vmt_peek *peek)

@@ -33,6 +33,7 @@ SITE(task_schedule, thread, first, text)
 SITE(task_cancel, thread, first, text)
 SITE(task_begin, thread, first, text)
 SITE(task_end, thread, first, text)
+SITE(task_join, thread, first, second)
 SITE(mark, thread, text, text)
 
 /* The other calls, since some warnings come only once a function is inlined. */

@@ -9,7 +9,7 @@
  *   context ID NAME [OS_THREAD]   opens a running context; `context ID` returns to it
  *   side                          turns to the stream that is no context's
  *   at TIME | pass TIME           sets or moves the clock
- *   stack [FRAME...]              outermost first
+ *   stack [FRAME...]              outermost first; a frame may end with a place: TEXT@@COLUMN:PATH
  *   call FRAME | return           for a trace
  *   sample WEIGHT [WAIT]          moves the clock by its weight
  *   lose EVENTS | flush           starts a new block after a loss; writes all streams so far
@@ -47,6 +47,7 @@ static const char *const record_names[VMT_TYPE_LIMIT] = {
     [VMT_TASK_CANCEL] = "task-cancel",
     [VMT_TASK_BEGIN] = "task-begin",
     [VMT_TASK_END] = "task-end",
+    [VMT_TASK_JOIN] = "task-join",
     [VMT_MARK] = "mark",
     [VMT_COUNTER] = "counter",
     [VMT_NOTE] = "note",
@@ -93,12 +94,18 @@ static const char *label(const char *text)
 {
     size_t length = strlen(text);
     struct vmtap_label_head_ *head = lasting(vmt_allocate(sizeof *head + length + 1, 1));
+    char *bytes = memcpy(head + 1, text, length + 1);
+    char *place = strstr(bytes, "@@");
+    if (place) {
+        memmove(place + 1, place + 2, strlen(place + 2) + 1);
+        *place = '\0';
+    }
     enum vmt_kind kind = text[0] != '['               ? VMT_KIND_FUNCTION
                          : !strncmp(text, "[gc", 3)   ? VMT_KIND_GC
                          : !strcmp(text, "[compile]") ? VMT_KIND_COMPILE
                                                       : VMT_KIND_GAP;
     *head = (struct vmtap_label_head_){(uint32_t)length, kind, vmt_label_hash(kind, text, length)};
-    return memcpy(head + 1, text, length + 1);
+    return bytes;
 }
 
 static void put(struct vmt_record record)

@@ -19,6 +19,7 @@ enum {
     VMT_EVENT_FRAMES = 1024,
     VMT_EVENT_TEXT = 4097,
     VMT_EVENT_LABEL = 200,
+    VMT_EVENT_PLACE = 216,
     VMT_EVENT_ARGUMENTS = 5,
 };
 
@@ -46,6 +47,7 @@ enum vmt_event_type {
     VMT_EVENT_TASK_SCHEDULE,
     VMT_EVENT_TASK_CANCEL,
     VMT_EVENT_TASK_BEGIN,
+    VMT_EVENT_TASK_JOIN,
     VMT_EVENT_TASK_END,
     VMT_EVENT_MARK,
     VMT_EVENT_COUNTER,
@@ -56,7 +58,8 @@ enum vmt_event_type {
     VMT_EVENT_PYTHON_RETURN,
     VMT_EVENT_PYTHON_GC_START,
     VMT_EVENT_PYTHON_GC_DONE,
-    /* Key, kind and length, then the text. It comes before the first use of the key. */
+    /* Key, kind and length, then the text and any place. It comes before the first use of the key.
+     */
     VMT_EVENT_LABEL_TEXT,
     /* Context and thread, or zeros outside every execution, then the published stack. */
     VMT_EVENT_SAMPLE,

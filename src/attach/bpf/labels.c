@@ -1,5 +1,7 @@
 #include "attach/bpf/labels.h"
 
+#include <stdio.h>
+
 /* Every key here is a hash already. */
 #define HASH_FUNCTION(key, length, hash)                                                           \
     ((hash) = (unsigned)(*(const uint64_t *)(key)*UINT64_C(0x9e3779b97f4a7c15) >> 32))
@@ -20,9 +22,9 @@ struct vmt_label_key {
     const char *label;
 };
 
-const char *vmt_labels_copy(struct vmt_labels *labels, enum vmt_kind kind, const char *text)
+static const char *keep(struct vmt_labels *labels, enum vmt_kind kind, const char *text,
+                        size_t length)
 {
-    size_t length = strnlen(text, VMTAP_LABEL_MAX);
     uint64_t id = vmt_label_hash(kind, text, length);
     struct vmt_copied_label *copy;
     HASH_FIND(hh, labels->copies, &id, sizeof id, copy);
@@ -41,6 +43,21 @@ const char *vmt_labels_copy(struct vmt_labels *labels, enum vmt_kind kind, const
     }
     labels->bytes += bytes;
     return copy->text;
+}
+
+const char *vmt_labels_copy(struct vmt_labels *labels, enum vmt_kind kind, const char *text)
+{
+    return keep(labels, kind, text, strnlen(text, VMTAP_LABEL_MAX));
+}
+
+const char *vmt_labels_copy_at(struct vmt_labels *labels, enum vmt_kind kind, const char *text,
+                               const char *place)
+{
+    char bytes[VMTAP_LABEL_BYTES_];
+    int length = snprintf(bytes, sizeof bytes, "%.*s%c%s", VMTAP_LABEL_MAX, text, '\0', place);
+    if (!*place || length >= (int)sizeof bytes)
+        return vmt_labels_copy(labels, kind, text);
+    return keep(labels, kind, bytes, (size_t)length + 1);
 }
 
 void vmt_labels_define(struct vmt_labels *labels, uint64_t key, const char *label)

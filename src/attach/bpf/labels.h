@@ -20,6 +20,10 @@ void vmt_labels_clear(struct vmt_labels *labels);
 /* At most VMTAP_LABEL_MAX bytes of `text` are kept. Without room, returns the unknown label. */
 const char *vmt_labels_copy(struct vmt_labels *labels, enum vmt_kind kind, const char *text);
 
+/* The same for a function with a place: `COLUMN:PATH`, or "" for none. */
+const char *vmt_labels_copy_at(struct vmt_labels *labels, enum vmt_kind kind, const char *text,
+                               const char *place);
+
 void vmt_labels_define(struct vmt_labels *labels, uint64_t key, const char *label);
 /* NULL for a key that is not defined. */
 const char *vmt_labels_find(const struct vmt_labels *labels, uint64_t key);

@@ -156,6 +156,7 @@ static const uint8_t record_types[VMT_EVENT_PUBLISH] = {
     [VMT_EVENT_TASK_SCHEDULE] = VMT_TASK_SCHEDULE,
     [VMT_EVENT_TASK_CANCEL] = VMT_TASK_CANCEL,
     [VMT_EVENT_TASK_BEGIN] = VMT_TASK_BEGIN,
+    [VMT_EVENT_TASK_JOIN] = VMT_TASK_JOIN,
     [VMT_EVENT_TASK_END] = VMT_TASK_END,
     [VMT_EVENT_MARK] = VMT_MARK,
     [VMT_EVENT_COUNTER] = VMT_COUNTER,
@@ -246,9 +247,12 @@ static void define_label(struct vmt_session *session, const struct vmt_received 
 {
     const uint64_t *argument = received->event->argument;
     const char *text = received->text[0];
+    bool placed = argument[2] == strlen(text) + strlen(received->text[1]) + 2;
     bool has_head = argument[1] <= VMT_KIND_COMPILE && argument[2] == strlen(text);
     enum vmt_kind kind = has_head ? (enum vmt_kind)argument[1] : VMT_KIND_FUNCTION;
-    vmt_labels_define(&session->labels, argument[0], vmt_labels_copy(&session->labels, kind, text));
+    vmt_labels_define(
+        &session->labels, argument[0],
+        vmt_labels_copy_at(&session->labels, kind, text, placed ? received->text[1] : ""));
 }
 
 static void receive(void *data, const struct vmt_received *received)

@@ -43,6 +43,7 @@ static const struct probe vmtap_probes[] = {
     {"task__schedule", VMT_EVENT_TASK_SCHEDULE | TEXT(3) | VMT_COOKIE_STACK, RECORD},
     {"task__cancel", VMT_EVENT_TASK_CANCEL | TEXT(3), RECORD},
     {"task__begin", VMT_EVENT_TASK_BEGIN | TEXT(3), RECORD},
+    {"task__join", VMT_EVENT_TASK_JOIN, RECORD},
     {"task__end", VMT_EVENT_TASK_END | TEXT(3), RECORD},
     {"mark", VMT_EVENT_MARK | TEXT(2) | TEXT(3) | VMT_COOKIE_STACK, RECORD},
     {"code__load", VMT_EVENT_CODE_LOAD | TEXT(4), RECORD},

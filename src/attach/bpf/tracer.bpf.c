@@ -107,14 +107,21 @@ static __noinline uint64_t key_of(uint64_t address, uint64_t epoch)
     const uint64_t *sent = bpf_map_lookup_elem(&sent_labels, &key);
     if (sent && *sent == epoch)
         return key;
-    struct vmt_event *event = bpf_ringbuf_reserve(&ring, sizeof *event + VMT_EVENT_LABEL, 0);
+    struct vmt_event *event =
+        bpf_ringbuf_reserve(&ring, sizeof *event + VMT_EVENT_LABEL + VMT_EVENT_PLACE, 0);
     if (!event)
         return 0;
     *event = (struct vmt_event){VMT_EVENT_LABEL_TEXT, .argument = {key, head.kind, head.length}};
-    if (bpf_probe_read_user_str(event + 1, VMT_EVENT_LABEL, (void *)address) <= 0) {
+    long bytes = bpf_probe_read_user_str(event + 1, VMT_EVENT_LABEL, (void *)address);
+    OPAQUE(bytes);
+    if (bytes <= 0 || bytes > VMT_EVENT_LABEL) {
         bpf_ringbuf_discard(event, BPF_RB_NO_WAKEUP);
         return 0;
     }
+    char *place = (char *)(event + 1) + bytes;
+    *place = '\0';
+    if (head.length > bytes)
+        bpf_probe_read_user_str(place, VMT_EVENT_PLACE, (void *)(address + (uint64_t)bytes));
     bpf_ringbuf_submit(event, BPF_RB_NO_WAKEUP);
     bpf_map_update_elem(&sent_labels, &key, &epoch, BPF_ANY);
     return key;

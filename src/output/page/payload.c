@@ -38,7 +38,7 @@ static uint32_t share_node(struct payload *payload, size_t side, uint32_t node)
         uint32_t parent = share_node(payload, side, own->nodes.at[node].parent);
         *shared =
             vmt_tree_child(&payload->tree, parent,
-                           vmt_tree_label(&payload->tree, label.kind, label.text, label.length));
+                           vmt_tree_label(&payload->tree, label.kind, label.key, label.key_length));
     }
     return *shared;
 }
@@ -252,6 +252,7 @@ void vmt_write_payload(FILE *out, const struct vmt_side *sides, size_t count, en
     for (size_t side = 0; side < count; side++)
         share_side(&payload, side);
 
+    vmt_tree_tell_apart(&payload.tree);
     write_head(&payload, value);
     write_tree(&payload);
     write_lanes(&payload);

@@ -44,9 +44,10 @@ static struct function *wanted(struct collector *collector, uint32_t label)
         VMT_EXTEND(collector->functions, label + 1);
     struct function *function = &collector->functions.at[label];
     if (function->match == UNTRIED) {
-        const char *text = vmt_tree_text(&collector->report->profile->tree, label);
+        const struct vmt_tree *tree = &collector->report->profile->tree;
         function->label = label;
-        function->match = vmt_label_matches(text, collector->report->argument) ? WANTED : UNWANTED;
+        function->match =
+            vmt_tree_matches(tree, label, collector->report->argument) ? WANTED : UNWANTED;
     }
     return function->match == WANTED ? function : NULL;
 }
@@ -93,7 +94,7 @@ static void take_source(struct collector *collector, const struct vmt_record *re
     struct vmt_text path = vmt_reader_label(reader, record->as.source.path.label);
     struct function *function =
         wanted(collector, vmt_tree_label(&collector->report->profile->tree, VMT_KIND_FUNCTION,
-                                         name.text, name.length));
+                                         name.key, name.key_length));
     if (function && !function->path)
         function->path = vmt_copy_text(path.text, path.length);
     else if (function && strcmp(function->path, path.text) != 0)

@@ -148,7 +148,7 @@ static void invert(struct vmt_tree *callers, const struct vmt_tree *tree, const 
     uint32_t *above_run = vmt_allocate(tree->nodes.count, sizeof *above_run);
     struct vmt_values *beneath = vmt_allocate(tree->nodes.count, sizeof *beneath);
     for (uint32_t label = 0; label < tree->labels.count; label++)
-        matches[label] = vmt_label_matches(vmt_tree_text(tree, label), function);
+        matches[label] = vmt_tree_matches(tree, label, function);
     for (uint32_t node = 1; node < tree->nodes.count; node++) {
         uint32_t parent = nodes[node].parent;
         above_run[node] = nodes[parent].label == nodes[node].label ? above_run[parent] : parent;
