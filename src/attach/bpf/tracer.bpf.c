@@ -192,8 +192,9 @@ static __always_inline void copy_stack(struct scratch *scratch, uint64_t stack,
                             (void *)(stack + sizeof *header)))
         return;
     bpf_loop(depth, name_frame, &naming, 0);
+    /* A pop leaves the sequence alone, but the popped frame's label may since have been freed. */
     if (bpf_probe_read_user(&after, sizeof after, (void *)stack) ||
-        after.sequence != header->sequence)
+        after.sequence != header->sequence || (int)after.depth < (int)header->depth)
         return;
     scratch->event.depth = (uint16_t)depth;
     scratch->event.flags = (header->flags & VMT_PUBLISHED_INCOMPLETE ? VMT_EVENT_INCOMPLETE : 0) |

@@ -2,6 +2,7 @@
 
 #include "attach/bpf/sites.h"
 #include "attach/privilege.h"
+#include "base/clock.h"
 #include "base/message.h"
 
 #include <bpf/bpf.h>
@@ -13,7 +14,6 @@
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
-#include <time.h>
 #include <unistd.h>
 #include <vmtap/stack.h>
 
@@ -332,11 +332,30 @@ struct vmt_tallies vmt_tracer_tallies(const struct vmt_tracer *tracer)
     return tallies;
 }
 
+/* What this process's time namespace adds to CLOCK_MONOTONIC. BPF programs see none of it. */
+static int64_t namespace_offset(void)
+{
+    static const char name[] = "monotonic";
+    FILE *file = fopen("/proc/self/timens_offsets", "re");
+    char line[100];
+    int64_t offset = 0;
+    while (file && fgets(line, sizeof line, file)) {
+        char *rest;
+        if (strncmp(line, name, strlen(name)) != 0)
+            continue;
+        offset = strtoll(line + strlen(name), &rest, 10) * 1000000000;
+        offset += strtoll(rest, NULL, 10);
+    }
+    if (file)
+        fclose(file);
+    return offset;
+}
+
+static int64_t clock_offset;
+
 uint64_t vmt_tracer_now(void)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+    return vmt_nanoseconds(CLOCK_MONOTONIC) - (uint64_t)clock_offset;
 }
 
 const char *vmt_tracer_message(const struct vmt_tracer *tracer)
@@ -349,6 +368,7 @@ struct vmt_tracer *vmt_tracer_new(void)
     struct vmt_tracer *tracer = calloc(1, sizeof *tracer);
     if (tracer)
         tracer->process = -1;
+    clock_offset = namespace_offset();
     return tracer;
 }
 

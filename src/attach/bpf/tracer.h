@@ -63,7 +63,7 @@ void vmt_tracer_resend_labels(struct vmt_tracer *tracer);
 bool vmt_tracer_target_exited(const struct vmt_tracer *tracer);
 struct vmt_tallies vmt_tracer_tallies(const struct vmt_tracer *tracer);
 
-/* The clock of the events. */
+/* The clock of the events, once there is a tracer. */
 uint64_t vmt_tracer_now(void);
 
 #endif
