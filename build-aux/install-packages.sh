@@ -53,4 +53,4 @@ fi
 drop_unknown
 # shellcheck disable=SC2086 # one word for each package
 "$@" DEBIAN_FRONTEND=noninteractive apt-get -qq -y -o DPkg::Lock::Timeout=300 \
-    --no-install-recommends install $missing >/dev/null
+    --no-install-recommends --no-remove install $missing >/dev/null
