@@ -95,7 +95,7 @@ static volatile sig_atomic_t running;
 static void pass_on(int number, siginfo_t *details, void *context)
 {
     (void)context;
-    if (details->si_code == SI_USER || details->si_code == SI_QUEUE)
+    if (details->si_code <= 0 || details->si_code == SI_USER || details->si_code == SI_QUEUE)
         kill(running, number);
 }
 

@@ -106,6 +106,37 @@ uint32_t vmt_map_number(struct vmt_map *map, uint64_t key, uint32_t subkey)
     return value - 1;
 }
 
+void *vmt_index_get(const struct vmt_index *index, uint64_t key)
+{
+    uint32_t place = vmt_map_get(&index->places, key, 0);
+    return place ? index->at[place - 1].item : NULL;
+}
+
+void *vmt_index_add(struct vmt_index *index, uint64_t key, size_t size)
+{
+    *VMT_APPEND(*index) = (struct vmt_entry){key, vmt_allocate(1, size)};
+    vmt_map_set(&index->places, key, 0, (uint32_t)index->count);
+    return index->at[index->count - 1].item;
+}
+
+void vmt_index_remove(struct vmt_index *index, uint64_t key)
+{
+    uint32_t place = vmt_map_get(&index->places, key, 0);
+    free(index->at[place - 1].item);
+    index->at[place - 1] = index->at[--index->count];
+    vmt_map_set(&index->places, index->at[place - 1].key, 0, place);
+    vmt_map_set(&index->places, key, 0, 0);
+}
+
+void vmt_index_clear(struct vmt_index *index)
+{
+    while (index->count)
+        free(index->at[--index->count].item);
+    free(index->at);
+    free(index->places.slots);
+    *index = (struct vmt_index){0};
+}
+
 uint32_t vmt_intern(struct vmt_interner *interner, const void *bytes, size_t length)
 {
     uint64_t hash = 0xcbf29ce484222325U; /* FNV-1a */

@@ -4,6 +4,7 @@
 
 #include <stddef.h>
 #include <stdint.h>
+#include <stdlib.h>
 
 /* Zeroed. */
 __attribute__((returns_nonnull)) void *vmt_allocate(size_t count, size_t size);
@@ -13,6 +14,14 @@ __attribute__((returns_nonnull)) char *vmt_copy_text(const char *text, size_t le
 __attribute__((returns_nonnull)) void *vmt_reserve(void *array, size_t *room, size_t count,
                                                    size_t size);
 _Noreturn void vmt_out_of_memory(void);
+
+/* For what src/format makes, which is NULL without memory. */
+static inline void *vmt_must(void *made)
+{
+    if (!made)
+        vmt_out_of_memory();
+    return made;
+}
 
 /* A growing array, empty when zeroed. Free `at`. The macros below may move it. */
 #define VMT_ARRAY(type)                                                                            \
@@ -46,6 +55,25 @@ uint32_t vmt_map_get(const struct vmt_map *map, uint64_t key, uint32_t subkey);
 void vmt_map_set(struct vmt_map *map, uint64_t key, uint32_t subkey, uint32_t value);
 /* Numbers pairs from 0 in the order of their first use, in a map that is used for nothing else. */
 uint32_t vmt_map_number(struct vmt_map *map, uint64_t key, uint32_t subkey);
+
+/* Items that it owns and never moves, by key. `at` lists them. Empty when zeroed. */
+struct vmt_index {
+    struct vmt_entry {
+        uint64_t key;
+        void *item;
+    } * at;
+    size_t count, room;
+    struct vmt_map places;
+};
+
+/* NULL if there is none. */
+void *vmt_index_get(const struct vmt_index *index, uint64_t key);
+/* A zeroed item, for a key that has none. */
+__attribute__((returns_nonnull)) void *vmt_index_add(struct vmt_index *index, uint64_t key,
+                                                     size_t size);
+/* Frees the key's item. The last of `at` takes its place. */
+void vmt_index_remove(struct vmt_index *index, uint64_t key);
+void vmt_index_clear(struct vmt_index *index);
 
 struct vmt_interned {
     char *text; /* with a NUL after it; it never moves */

@@ -5,8 +5,11 @@
 #include "base/child.h"
 #include "base/message.h"
 #include "base/paths.h"
+#include "cli/commands.h"
 
+#include <getopt.h>
 #include <stdbool.h>
+#include <stdio.h>
 #include <sys/types.h>
 
 /* Reports what getopt_long() refused, when its option string begins with ":" or "+:". */

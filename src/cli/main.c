@@ -1,5 +1,4 @@
 #include "cli/cli.h"
-#include "cli/commands.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -34,7 +33,7 @@ static int run(int argc, char **argv)
 {
     if (argc < 2) {
         usage(stderr);
-        return CLI_USAGE;
+        return VMT_USAGE;
     }
     if (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h") || !strcmp(argv[1], "help")) {
         usage(stdout);
@@ -47,7 +46,7 @@ static int run(int argc, char **argv)
     for (size_t at = 0; at < COMMANDS; at++)
         if (!strcmp(argv[1], commands[at].name))
             return commands[at].run(argc - 1, argv + 1);
-    return cli_usage_error(NULL, "there is no command \"%s\"", argv[1]);
+    return vmt_usage_error(NULL, "there is no command \"%s\"", argv[1]);
 }
 
 int main(int argc, char **argv)
@@ -55,6 +54,6 @@ int main(int argc, char **argv)
     vmt_program = argv[0];
     int status = run(argc, argv);
     if ((fflush(stdout) != 0 || ferror(stdout)) && status == 0)
-        return cli_error("cannot write to standard output: %s", strerror(errno));
+        return vmt_error("cannot write to standard output: %s", strerror(errno));
     return status;
 }

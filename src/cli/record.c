@@ -1,11 +1,7 @@
-#include "cli/record.h"
+#include "record/record.h"
 
 #include "cli/cli.h"
-#include "cli/commands.h"
 #include "format/options.h"
-
-#include <getopt.h>
-#include <stdio.h>
 #include <string.h>
 
 static const char help[] =
@@ -55,9 +51,9 @@ static const struct option long_options[] = {
 };
 
 struct request {
-    struct vmtap_options options;
+    struct vmt_record_job job;
     pid_t pid;
-    bool lua, help, keep_dispatch, finish_later;
+    bool help;
 };
 
 static int set_option(struct vmtap_options *options, const char *name, const char *text)
@@ -67,17 +63,17 @@ static int set_option(struct vmtap_options *options, const char *name, const cha
     const struct vmt_option *option = vmt_options;
     while (strcmp(option->name, name) != 0)
         option++;
-    return cli_usage_error("record", "--%s takes %s, not \"%s\"",
+    return vmt_usage_error("record", "--%s takes %s, not \"%s\"",
                            option == vmt_options ? "output" : name, option->takes, text);
 }
 
 static int set_native(struct request *request, const char *how)
 {
-    request->options.flags |= VMTAP_NATIVE;
-    request->keep_dispatch = how && !strcmp(how, "all");
-    request->finish_later = how && !strcmp(how, "later");
-    if (how && !request->keep_dispatch && !request->finish_later)
-        return cli_usage_error("record", "--native takes all or later, not \"%s\"", how);
+    request->job.options.flags |= VMTAP_NATIVE;
+    request->job.keep_dispatch = how && !strcmp(how, "all");
+    request->job.finish_later = how && !strcmp(how, "later");
+    if (how && !request->job.keep_dispatch && !request->job.finish_later)
+        return vmt_usage_error("record", "--native takes all or later, not \"%s\"", how);
     return 0;
 }
 
@@ -87,70 +83,45 @@ static int parse(int argc, char **argv, struct request *request)
     for (int index, found;
          !status && (found = getopt_long(argc, argv, "+:o:p:h", long_options, &index)) != -1;) {
         if (found == RECORDING)
-            status = set_option(&request->options, long_options[index].name, optarg);
+            status = set_option(&request->job.options, long_options[index].name, optarg);
         else if (found == 'o')
-            status = set_option(&request->options, "path", optarg);
+            status = set_option(&request->job.options, "path", optarg);
         else if (found == PERF_MAP)
-            request->options.flags |= VMTAP_PERF_MAP;
+            request->job.options.flags |= VMTAP_PERF_MAP;
         else if (found == NATIVE)
             status = set_native(request, optarg);
         else if (found == LUA)
-            request->lua = true;
+            request->job.lua = true;
         else if (found == 'h')
             request->help = true;
         else if (found != 'p')
             status = cli_bad_option("record", found, argv);
         else if (!cli_parse_pid(optarg, &request->pid))
-            status = cli_usage_error("record", "\"%s\" is not a process id", optarg);
+            status = vmt_usage_error("record", "\"%s\" is not a process id", optarg);
     }
     return status;
 }
 
 static const char *find_problem(const struct request *request, bool has_command)
 {
-    const struct vmtap_options *options = &request->options;
+    const struct vmtap_options *options = &request->job.options;
     struct vmtap_options complete;
     if (has_command == (request->pid != 0))
         return "give either a command or -p PID";
     if ((options->flags & VMTAP_TRACE) && options->interval_ns)
         return "--trace takes no samples, so it has no --interval";
     if (request->pid &&
-        (request->lua || (options->flags & (VMTAP_NATIVE | VMTAP_LINES | VMTAP_PERF_MAP))))
+        (request->job.lua || (options->flags & (VMTAP_NATIVE | VMTAP_LINES | VMTAP_PERF_MAP))))
         return "--native, --lines, --perf-map and --lua need a command, not -p";
     if (!strcmp(options->path, "-"))
         return "a recording goes to a file, since each child process writes its own";
     return vmt_options_complete(&complete, options);
 }
 
-static int record_command(char *const *command, const struct request *request)
-{
-    char **files;
-    int status = request->lua ? cli_use_probed_lua() : 0;
-    if (status)
-        return status;
-    status = cli_record_command(command, &request->options, &files);
-    if (!files)
-        return status;
-    int failure = !files[0];
-    if (failure)
-        cli_error("%s wrote no recording: it ran no engine that is linked with libvmtap%s",
-                  command[0],
-                  request->lua ? ", and never used liblua5.4.so.0 (a set-uid program, or one with "
-                                 "its own copy of Lua, cannot be given the probed one)"
-                               : "; for a program that uses liblua5.4, try --lua");
-    bool finishes = (request->options.flags & VMTAP_NATIVE) && !request->finish_later;
-    for (char **file = files; *file && finishes; file++)
-        failure |= cli_finish_file(*file, request->keep_dispatch) != 0;
-    if (files[0])
-        cli_record_summary(files);
-    cli_free_files(files);
-    return status ? status : failure;
-}
-
 int cli_record(int argc, char **argv)
 {
     struct request request = {
-        .options = {.size = sizeof request.options, .path = VMT_DEFAULT_PATH}};
+        .job.options = {.size = sizeof request.job.options, .path = VMT_DEFAULT_PATH}};
     int status = parse(argc, argv, &request);
     if (status)
         return status;
@@ -160,11 +131,7 @@ int cli_record(int argc, char **argv)
     }
     const char *problem = find_problem(&request, optind < argc);
     if (problem)
-        return cli_usage_error("record", "%s", problem);
-    if (!request.pid)
-        return record_command(argv + optind, &request);
-    status = cli_record_attach(request.pid, &request.options);
-    if (!status)
-        cli_record_summary((char *const[]){(char *)request.options.path, NULL});
-    return status;
+        return vmt_usage_error("record", "%s", problem);
+    return request.pid ? vmt_record_process(request.pid, &request.job.options)
+                       : vmt_record_command(argv + optind, &request.job);
 }

@@ -1,10 +1,6 @@
-#include "cli/report.h"
-
-#include "cli/cli.h"
-#include "cli/commands.h"
+#include "cli/reading.h"
 #include "format/units.h"
 
-#include <errno.h>
 #include <langinfo.h>
 #include <locale.h>
 #include <string.h>
@@ -59,53 +55,6 @@ static void help(void)
            cli_input_help);
 }
 
-/* A limit of 0 is none. */
-static int limit_option(const char *command, const char *option, size_t *limit)
-{
-    char *end;
-    errno = 0;
-    unsigned long value = strtoul(optarg, &end, 10);
-    if (errno || *end || *optarg < '0' || *optarg > '9')
-        return cli_usage_error(command, "%s takes a whole number, not \"%s\"", option, optarg);
-    *limit = value ? value : SIZE_MAX;
-    return 0;
-}
-
-int cli_percent_option(const char *command, const char *option, double *percent)
-{
-    char *end;
-    *percent = strtod(optarg, &end);
-    if (end == optarg || end[*end == '%'] || !(*percent >= 0 && *percent < 1e9))
-        return cli_usage_error(command, "%s takes a percentage such as 5 or 0.5, not \"%s\"",
-                               option, optarg);
-    return 0;
-}
-
-int cli_report_option(struct vmt_report *report, struct cli_input *input, int option,
-                      char *const *argv)
-{
-    size_t depth = 0;
-    int status = 0;
-    switch (option) {
-    case CLI_REPORT_JSON:
-        report->json = true;
-        return 0;
-    case 'n':
-        return limit_option(argv[0], "--limit", &report->limit);
-    case CLI_REPORT_SORT:
-        report->by_total = !strcmp(optarg, "total");
-        if (!report->by_total && strcmp(optarg, "self") != 0)
-            return cli_usage_error(argv[0], "--sort takes self or total, not \"%s\"", optarg);
-        return 0;
-    case CLI_REPORT_DEPTH:
-        status = limit_option(argv[0], "--depth", &depth);
-        report->depth = depth < VMT_MAX_DEPTH ? (uint32_t)depth : VMT_MAX_DEPTH;
-        return status;
-    default:
-        return cli_input_option(input, option, argv);
-    }
-}
-
 static bool locale_is_utf8(void)
 {
     bool utf8 = setlocale(LC_CTYPE, "") && !strcmp(nl_langinfo(CODESET), "UTF-8");
@@ -116,13 +65,13 @@ static bool locale_is_utf8(void)
 struct request {
     const struct view *view;
     struct vmt_report report;
-    struct cli_input input;
+    struct vmt_input input;
 };
 
 static int choose_view(struct request *request, const struct view *view)
 {
     if (request->view && request->view != view)
-        return cli_usage_error("report", "--%s and --%s are two views; choose one",
+        return vmt_usage_error("report", "--%s and --%s are two views; choose one",
                                request->view->option, view->option);
     request->view = view;
     request->report.argument = view->argument ? optarg : NULL;
@@ -141,7 +90,7 @@ static int take_option(struct request *request, int option, char **argv)
     case SLOWER:
         report->slower_given = true;
         if (!vmt_parse_duration(optarg, &report->slower))
-            return cli_usage_error("report", "--slower takes a duration such as 16ms, not \"%s\"",
+            return vmt_usage_error("report", "--slower takes a duration such as 16ms, not \"%s\"",
                                    optarg);
         while (view->write != vmt_report_tasks)
             view++;
@@ -154,12 +103,12 @@ static int take_option(struct request *request, int option, char **argv)
 static int run(struct request *request, int count, char **paths)
 {
     struct vmt_report *report = &request->report;
-    struct cli_input *input = &request->input;
+    struct vmt_input *input = &request->input;
     vmt_write_report *write = (request->view ? request->view : views)->write;
     if (write == vmt_report_alloc && !input->value_given)
         input->value = VMT_BYTES;
     if (write == vmt_report_alloc && input->value < VMT_BYTES)
-        return cli_usage_error("report", "--alloc ranks by bytes, objects, live or live-objects");
+        return vmt_usage_error("report", "--alloc ranks by bytes, objects, live or live-objects");
     if (report->min_percent < 0)
         report->min_percent = report->json ? 0 : 1;
     input->needs_value = true;
@@ -169,12 +118,12 @@ static int run(struct request *request, int count, char **paths)
     report->value_given = input->value_given;
     report->unicode = locale_is_utf8();
     report->profile = vmt_profile_new();
-    int status = cli_input_open(input, count, paths);
+    int status = vmt_input_open(input, count, paths);
     if (status == 0 && !write(report))
-        status = report->problem ? cli_error("%s \"%s\"", report->problem, report->argument)
-                                 : CLI_FAILURE;
+        status = report->problem ? vmt_error("%s \"%s\"", report->problem, report->argument)
+                                 : VMT_FAILURE;
     vmt_profile_free(report->profile);
-    cli_input_close(input);
+    vmt_input_close(input);
     return status;
 }
 
@@ -193,7 +142,7 @@ int cli_report(int argc, char **argv)
             return 0;
         }
         if (take_option(&request, option, argv))
-            return CLI_USAGE;
+            return VMT_USAGE;
     }
     return run(&request, argc - optind, argv + optind);
 }

@@ -1,6 +1,7 @@
-#include "cli/record_attach.h"
+#include "attach/target.h"
 
-#include "cli/cli.h"
+#include "base/memory.h"
+#include "base/message.h"
 
 #ifdef VMT_LIBBPF
 
@@ -32,43 +33,39 @@ static void read_text(pid_t pid, const char *name, char *text, size_t size)
             text[length] = ' ';
 }
 
-int cli_target_open(struct cli_target *target)
+int vmt_target_open(struct vmt_target *target)
 {
     static const int endings[] = {SIGINT, SIGTERM, SIGHUP};
     struct vmt_tracer_options *options = &target->options.tracer;
     bool samples = !options->trace;
     if (samples && options->interval < VMT_TRACER_MIN_INTERVAL)
-        return cli_usage_error(options->only_samples ? "top" : "record",
+        return vmt_usage_error(options->only_samples ? "top" : "record",
                                "with -p, the kernel's timer needs an --interval of 10us or more");
     read_text(options->pid, "cmdline", target->command, sizeof target->command);
     read_text(options->pid, "comm", target->name, sizeof target->name);
     target->options.engine = target->name;
-    target->tracer = vmt_tracer_new();
-    if (!target->tracer)
-        return cli_error("%s", strerror(ENOMEM));
+    target->tracer = vmt_must(vmt_tracer_new());
     if (!vmt_tracer_open(target->tracer, options))
-        return cli_error("%s", vmt_tracer_message(target->tracer));
+        return vmt_error("%s", vmt_tracer_message(target->tracer));
     if (samples && options->trace)
-        cli_note("CPython publishes no stack to sample, so every call is traced, which slows it");
+        vmt_note("CPython publishes no stack to sample, so every call is traced, which slows it");
     for (size_t at = 0; at < sizeof endings / sizeof *endings; at++)
         sigaction(endings[at], &(struct sigaction){.sa_handler = interrupt, .sa_flags = SA_RESTART},
                   NULL);
-    target->session = vmt_session_new(target->tracer, &target->options);
-    if (!target->session)
-        return cli_error("%s", strerror(ENOMEM));
+    target->session = vmt_must(vmt_session_new(target->tracer, &target->options));
     if (!vmt_tracer_start(target->tracer, &target->start))
-        return cli_error("%s", vmt_tracer_message(target->tracer));
+        return vmt_error("%s", vmt_tracer_message(target->tracer));
     target->now = target->start;
     return 0;
 }
 
-void cli_target_close(struct cli_target *target)
+void vmt_target_close(struct vmt_target *target)
 {
     vmt_session_free(target->session);
     vmt_tracer_free(target->tracer);
 }
 
-bool cli_target_follow(struct cli_target *target, int fd, uint64_t deadline)
+bool vmt_target_follow(struct vmt_target *target, int fd, uint64_t deadline)
 {
     if (!interrupted)
         vmt_tracer_wait(target->tracer, fd, deadline);
@@ -83,9 +80,9 @@ bool cli_target_follow(struct cli_target *target, int fd, uint64_t deadline)
 
 #else
 
-int cli_cannot_attach(void)
+int vmt_cannot_attach(void)
 {
-    return cli_error(
+    return vmt_error(
         "this build cannot attach to a process: that takes Linux, and libbpf, libelf "
         "and clang when vmtap is configured; try vmtap script, or vmtap record -- COMMAND");
 }

@@ -1,12 +1,12 @@
 /* One input file: a recording or folded stacks, on a disk or in a pipe. */
-#ifndef VMT_CLI_INPUT_FILE_H
-#define VMT_CLI_INPUT_FILE_H
+#ifndef VMT_INPUT_FILE_H
+#define VMT_INPUT_FILE_H
 
-#include "cli/input.h"
+#include "profile/profile.h"
 
 #include <sys/stat.h>
 
-struct cli_file {
+struct vmt_file {
     const char *path;
     FILE *copy; /* of a pipe, which cannot be read twice */
     struct stat status;
@@ -19,30 +19,29 @@ struct cli_file {
 };
 
 /* Finds out what the file is. Returns false after reporting. */
-bool cli_file_open(struct cli_file *file, const char *path);
-void cli_file_close(struct cli_file *file);
+bool vmt_file_open(struct vmt_file *file, const char *path);
+void vmt_file_close(struct vmt_file *file);
 
 /* A reading of one file, a step at a time. */
-struct cli_reading {
-    struct cli_input *input;
-    struct cli_file *file;
+struct vmt_reading {
+    struct vmt_file *file;
     struct vmt_profile *profile;
     FILE *stream;
     struct vmt_reader *reader;
     uint64_t records;
-    uint64_t bytes_before; /* of the input's earlier files */
+    uint64_t bytes_before, bytes_in_all; /* of the earlier files, and of all: for the progress */
     bool failed;
 };
 
 /*
  * For a recording. `begin` reports a failure; `step` takes some records, and is false at the end.
  */
-bool cli_reading_begin(struct cli_reading *reading);
-bool cli_reading_step(struct cli_reading *reading, unsigned records);
+bool vmt_reading_begin(struct vmt_reading *reading);
+bool vmt_reading_step(struct vmt_reading *reading, unsigned records);
 /* Returns false if the reading failed. It may be called before the end of the file. */
-bool cli_reading_end(struct cli_reading *reading);
+bool vmt_reading_end(struct vmt_reading *reading);
 
-/* The whole of a file of either kind. Returns false after reporting. */
-bool cli_read_file(struct cli_reading *reading);
+/* The whole file. A folded count of 1 is `unit` of `value`. Returns false after reporting. */
+bool vmt_read_file(struct vmt_reading *reading, enum vmt_value value, uint64_t unit);
 
 #endif

@@ -1,40 +1,26 @@
-#include "cli/input_file.h"
+#include "input/file.h"
 
-#include "cli/cli.h"
+#include "base/file.h"
+#include "base/message.h"
 #include "profile/folded.h"
 
 #include <errno.h>
 #include <inttypes.h>
 #include <limits.h>
-#include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 enum { STEP = 1 << 16, MAX_LINE = 16 << 20 };
 
-static bool refuse(const struct cli_file *file, const char *why)
+static bool refuse(const struct vmt_file *file, const char *why)
 {
-    vmt_progress_clear();
-    cli_error("%s: %s", file->path, why);
+    vmt_error("%s: %s", file->path, why);
     return false;
 }
 
-static FILE *temporary_file(void)
-{
-    char path[PATH_MAX];
-    const char *folder = getenv("TMPDIR");
-    snprintf(path, sizeof path, "%s/vmtap-XXXXXX", folder && *folder ? folder : "/tmp");
-    int fd = mkstemp(path);
-    if (fd < 0)
-        return NULL;
-    unlink(path);
-    return fdopen(fd, "w+b");
-}
-
-static bool copy_pipe(struct cli_file *file, FILE *from)
+static bool copy_pipe(struct vmt_file *file, FILE *from)
 {
     char bytes[1 << 16];
-    file->copy = temporary_file();
+    file->copy = vmt_temporary_file();
     for (size_t got; file->copy && (got = fread(bytes, 1, sizeof bytes, from)) > 0;)
         if (fwrite(bytes, 1, got, file->copy) < got)
             break;
@@ -42,13 +28,13 @@ static bool copy_pipe(struct cli_file *file, FILE *from)
         return refuse(file, strerror(errno));
     if (!file->copy || fflush(file->copy) != 0 || ferror(file->copy) ||
         fstat(fileno(file->copy), &file->status) != 0) {
-        cli_error("%s: cannot keep a temporary copy: %s; set TMPDIR", file->path, strerror(errno));
+        vmt_error("%s: cannot keep a temporary copy: %s; set TMPDIR", file->path, strerror(errno));
         return false;
     }
     return true;
 }
 
-static FILE *open_stream(const struct cli_file *file)
+static FILE *open_stream(const struct vmt_file *file)
 {
     FILE *stream = file->copy ? file->copy : fopen(file->path, "rb");
     if (stream)
@@ -58,21 +44,13 @@ static FILE *open_stream(const struct cli_file *file)
     return stream;
 }
 
-static void close_stream(const struct cli_file *file, FILE *stream)
+static void close_stream(const struct vmt_file *file, FILE *stream)
 {
     if (stream && stream != file->copy)
         fclose(stream);
 }
 
-static struct vmt_reader *new_reader(FILE *stream)
-{
-    struct vmt_reader *reader = vmt_reader_new(stream);
-    if (!reader)
-        vmt_out_of_memory();
-    return reader;
-}
-
-static bool identify_text(struct cli_file *file, FILE *stream)
+static bool identify_text(struct vmt_file *file, FILE *stream)
 {
     char head[512] = "";
     fseek(stream, 0, SEEK_SET);
@@ -88,9 +66,9 @@ static bool identify_text(struct cli_file *file, FILE *stream)
     return true;
 }
 
-static bool identify(struct cli_file *file, FILE *stream)
+static bool identify(struct vmt_file *file, FILE *stream)
 {
-    struct vmt_reader *reader = new_reader(stream);
+    struct vmt_reader *reader = vmt_must(vmt_reader_new(stream));
     struct vmt_record record;
     enum vmt_read result = vmt_reader_next(reader, &record);
     bool readable = result == VMT_READ_RECORD;
@@ -108,7 +86,7 @@ static bool identify(struct cli_file *file, FILE *stream)
     return readable;
 }
 
-bool cli_file_open(struct cli_file *file, const char *path)
+bool vmt_file_open(struct vmt_file *file, const char *path)
 {
     bool standard = !strcmp(path, "-");
     file->path = standard ? "standard input" : path;
@@ -124,25 +102,25 @@ bool cli_file_open(struct cli_file *file, const char *path)
     return readable;
 }
 
-void cli_file_close(struct cli_file *file)
+void vmt_file_close(struct vmt_file *file)
 {
     if (file->copy)
         fclose(file->copy);
 }
 
-bool cli_reading_begin(struct cli_reading *reading)
+bool vmt_reading_begin(struct vmt_reading *reading)
 {
     reading->stream = open_stream(reading->file);
     if (!reading->stream)
         return false;
-    reading->reader = new_reader(reading->stream);
+    reading->reader = vmt_must(vmt_reader_new(reading->stream));
     vmt_profile_begin(reading->profile, reading->reader, reading->file->path);
     return true;
 }
 
-static void reach_end(struct cli_reading *reading, enum vmt_read result)
+static void reach_end(struct vmt_reading *reading, enum vmt_read result)
 {
-    struct cli_file *file = reading->file;
+    struct vmt_file *file = reading->file;
     reading->failed = result != VMT_READ_END && result != VMT_READ_CUT;
     file->measured = !reading->failed;
     file->records = reading->records;
@@ -150,14 +128,13 @@ static void reach_end(struct cli_reading *reading, enum vmt_read result)
     if (reading->failed) {
         refuse(file, vmt_reader_message(reading->reader));
     } else if (file->cut) {
-        vmt_progress_clear();
-        cli_note("warning: %s: %s", file->path, vmt_reader_message(reading->reader));
+        vmt_note("warning: %s: %s", file->path, vmt_reader_message(reading->reader));
     }
 }
 
-bool cli_reading_step(struct cli_reading *reading, unsigned records)
+bool vmt_reading_step(struct vmt_reading *reading, unsigned records)
 {
-    const struct cli_file *file = reading->file;
+    const struct vmt_file *file = reading->file;
     struct vmt_record record;
     uint64_t left = file->measured ? file->records - reading->records : UINT64_MAX;
     uint64_t stop = reading->records + (left < records ? left : records);
@@ -170,12 +147,12 @@ bool cli_reading_step(struct cli_reading *reading, unsigned records)
         vmt_profile_add(reading->profile, &record);
         if (reading->records % STEP == 0)
             vmt_progress(reading->bytes_before + vmt_reader_position(reading->reader),
-                         reading->input->size);
+                         reading->bytes_in_all);
     }
     return left > records;
 }
 
-bool cli_reading_end(struct cli_reading *reading)
+bool vmt_reading_end(struct vmt_reading *reading)
 {
     vmt_progress_clear();
     vmt_profile_end(reading->profile, reading->file->cut);
@@ -202,22 +179,21 @@ static size_t read_line(FILE *stream, char *line)
     return length;
 }
 
-static bool read_folded(struct cli_reading *reading, FILE *stream)
+static bool read_folded(struct vmt_reading *reading, FILE *stream, enum vmt_value value,
+                        uint64_t unit)
 {
-    const struct cli_input *input = reading->input;
-    struct cli_file *file = reading->file;
+    struct vmt_file *file = reading->file;
     struct vmt_folded folded;
     char *line = vmt_allocate(MAX_LINE + 2, 1);
     const char *problem = NULL;
     uint64_t number = 0;
-    vmt_folded_begin(&folded, reading->profile, file->path, input->value,
-                     input->unit ? input->unit : 1);
+    vmt_folded_begin(&folded, reading->profile, file->path, value, unit);
     while (!problem && !feof(stream) && !ferror(stream)) {
         size_t length = read_line(stream, line);
         problem = length > MAX_LINE ? "it is longer than the limit of 16 MiB"
                                     : vmt_folded_add(&folded, line, length);
         if (++number % 4096 == 0)
-            vmt_progress(reading->bytes_before + (uint64_t)ftello(stream), input->size);
+            vmt_progress(reading->bytes_before + (uint64_t)ftello(stream), reading->bytes_in_all);
     }
     vmt_progress_clear();
     vmt_folded_end(&folded);
@@ -225,7 +201,7 @@ static bool read_folded(struct cli_reading *reading, FILE *stream)
     if (ferror(stream))
         return refuse(file, strerror(errno));
     if (problem) {
-        cli_error("%s: %sline %" PRIu64 ": %s", file->path,
+        vmt_error("%s: %sline %" PRIu64 ": %s", file->path,
                   folded.stacks ? "" : "this is not a vmtap recording, nor folded stacks: ", number,
                   problem);
         return false;
@@ -233,24 +209,24 @@ static bool read_folded(struct cli_reading *reading, FILE *stream)
     if (!folded.stacks)
         return refuse(file, "the file is empty but for blank lines and comments");
     if (!file->measured && folded.error > folded.exact / 100)
-        cli_note("warning: %s: rounding its fractional counts changed them by %.0f%%; "
+        vmt_note("warning: %s: rounding its fractional counts changed them by %.0f%%; "
                  "say what they are, as in --unit 1s",
                  file->path, 100 * folded.error / folded.exact);
     file->measured = true;
     return true;
 }
 
-bool cli_read_file(struct cli_reading *reading)
+bool vmt_read_file(struct vmt_reading *reading, enum vmt_value value, uint64_t unit)
 {
     if (reading->file->folded) {
         FILE *stream = open_stream(reading->file);
-        bool whole = stream && read_folded(reading, stream);
+        bool whole = stream && read_folded(reading, stream, value, unit);
         close_stream(reading->file, stream);
         return whole;
     }
-    if (!cli_reading_begin(reading))
+    if (!vmt_reading_begin(reading))
         return false;
-    while (cli_reading_step(reading, UINT_MAX))
+    while (vmt_reading_step(reading, UINT_MAX))
         continue;
-    return cli_reading_end(reading);
+    return vmt_reading_end(reading);
 }

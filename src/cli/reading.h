@@ -1,24 +1,10 @@
-/* The files and filters that `report`, `export`, `diff` and `view` read, and their options. */
-#ifndef VMT_CLI_INPUT_H
-#define VMT_CLI_INPUT_H
+/* The options that the commands which read recordings share. */
+#ifndef VMT_CLI_READING_H
+#define VMT_CLI_READING_H
 
-#include "profile/profile.h"
-
-#include <getopt.h>
-
-/* Zero it, pass it the options, open it, read `source` as often as needed, and close it. */
-struct cli_input {
-    struct vmt_source source;
-    struct vmt_filter filter;
-    const char *from, *to;
-    enum vmt_value value; /* --value; also what the numbers of folded input are */
-    bool value_given;
-    bool needs_value; /* set it to refuse files that cannot have `value` */
-    uint64_t unit;    /* the nanoseconds that a folded 1 stands for, or 0 */
-    uint64_t origin, size;
-    bool warned;
-    VMT_ARRAY(struct cli_file) files;
-};
+#include "cli/cli.h"
+#include "input/input.h"
+#include "output/report/report.h"
 
 enum {
     CLI_INPUT_CONTEXT = 0x1000,
@@ -28,6 +14,9 @@ enum {
     CLI_INPUT_TO,
     CLI_INPUT_VALUE,
     CLI_INPUT_UNIT,
+    CLI_REPORT_JSON,
+    CLI_REPORT_SORT,
+    CLI_REPORT_DEPTH,
 };
 
 /* Rows for a table of getopt_long(), and their part of --help. */
@@ -40,6 +29,12 @@ enum {
     {"to", required_argument, NULL, CLI_INPUT_TO},                                                 \
     {"value", required_argument, NULL, CLI_INPUT_VALUE},                                           \
     {"unit", required_argument, NULL, CLI_INPUT_UNIT}
+#define CLI_REPORT_OPTIONS                                                                         \
+    {"json", no_argument, NULL, CLI_REPORT_JSON},                                                  \
+    {"limit", required_argument, NULL, 'n'},                                                       \
+    {"sort", required_argument, NULL, CLI_REPORT_SORT},                                            \
+    {"depth", required_argument, NULL, CLI_REPORT_DEPTH},                                          \
+    CLI_INPUT_OPTIONS
 /* clang-format on */
 extern const char cli_input_help[];
 
@@ -47,13 +42,11 @@ extern const char cli_input_help[];
  * Takes each result of getopt_long() that the command does not know, where the option string
  * begins with ":" and argv[0] is the command. Returns 0, or an exit status after reporting.
  */
-int cli_input_option(struct cli_input *input, int option, char *const *argv);
-
-/* No paths means vmtap.rec, and `-` is standard input. Returns 0, or a status after reporting. */
-int cli_input_open(struct cli_input *input, int count, char *const *paths);
-void cli_input_close(struct cli_input *input);
-
-/* The first file's name, with how many more there are. Free it. */
-char *cli_input_title(const struct cli_input *input);
+int cli_input_option(struct vmt_input *input, int option, char *const *argv);
+/* The same, with the options of reports. */
+int cli_report_option(struct vmt_report *report, struct vmt_input *input, int option,
+                      char *const *argv);
+/* The same, for `optarg`. */
+int cli_percent_option(const char *command, const char *option, double *percent);
 
 #endif

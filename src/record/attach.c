@@ -1,16 +1,17 @@
 /* vmtap record -p: writes the recording of a running process, from outside it. */
-#include "cli/record_attach.h"
+#include "record/record.h"
 
-#include "cli/cli.h"
-#include "cli/record.h"
+#include "attach/target.h"
+#include "base/caller.h"
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/message.h"
 
 #ifdef VMT_LIBBPF
 
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
-#include <stdio.h>
-#include <time.h>
 #include <unistd.h>
 
 enum {
@@ -21,40 +22,22 @@ enum {
 };
 
 struct recording {
-    struct cli_target target;
+    struct vmt_target target;
     const struct vmtap_options *options;
     struct vmt_spool *spool;
     int fd;
     char host[256];
 };
 
-static uint64_t unix_time(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
-}
-
-/* Root never writes through a link, and gives the file to the user who ran sudo. */
-static int create(const char *path)
-{
-    int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    const char *user = getenv("SUDO_UID");
-    const char *group = getenv("SUDO_GID");
-    if (fd >= 0 && user && group && geteuid() == 0 &&
-        fchown(fd, (uid_t)strtoul(user, NULL, 10), (gid_t)strtoul(group, NULL, 10)) != 0)
-        cli_note("%s stays root's: %s", path, strerror(errno));
-    return fd;
-}
-
 static struct vmt_record describe_process(struct recording *recording)
 {
-    const struct cli_target *target = &recording->target;
+    const struct vmt_target *target = &recording->target;
     const struct vmt_tracer_options *tracer = &target->options.tracer;
     struct vmt_record record = {VMT_PROCESS, .time = target->start};
     gethostname(recording->host, sizeof recording->host - 1);
     record.as.process.pid = (uint64_t)tracer->pid;
-    record.as.process.unix_time = unix_time() - (vmt_tracer_now() - target->start);
+    record.as.process.unix_time =
+        vmt_nanoseconds(CLOCK_REALTIME) - (vmt_tracer_now() - target->start);
     record.as.process.mode = VMT_MODE_KERNEL | (tracer->trace ? VMT_MODE_TRACE : 0) |
                              (recording->spool->flight ? VMT_MODE_FLIGHT : 0);
     record.as.process.interval = tracer->trace ? 0 : tracer->interval;
@@ -67,7 +50,7 @@ static struct vmt_record describe_process(struct recording *recording)
 
 static struct vmt_record describe_status(struct recording *recording, bool final)
 {
-    const struct cli_target *target = &recording->target;
+    const struct vmt_target *target = &recording->target;
     struct vmt_record record = {VMT_STATUS, .time = target->now};
     vmt_spool_losses(recording->spool, &record);
     record.as.status.final = final;
@@ -85,26 +68,26 @@ static int flush(struct recording *recording, bool final)
 static uint64_t window_start(const struct recording *recording)
 {
     uint64_t last = recording->options->last_ns;
-    const struct cli_target *target = &recording->target;
+    const struct vmt_target *target = &recording->target;
     return last && target->now - target->start > last ? target->now - last : 0;
 }
 
-static void warn_of_no_site(const struct cli_target *target, const char *consequence)
+static void warn_of_no_site(const struct vmt_target *target, const char *consequence)
 {
-    cli_note("process %d has reached no site%s: it is idle, in one long call, or forbids profiling",
+    vmt_note("process %d has reached no site%s: it is idle, in one long call, or forbids profiling",
              (int)target->options.tracer.pid, consequence);
 }
 
 static int follow(struct recording *recording)
 {
-    struct cli_target *target = &recording->target;
+    struct vmt_target *target = &recording->target;
     uint64_t duration = recording->options->duration_ns;
     uint64_t deadline =
         duration && duration < UINT64_MAX - target->start ? target->start + duration : UINT64_MAX;
     uint64_t flushed = target->start;
     bool warned = false;
     int error = 0;
-    while (!error && cli_target_follow(target, -1, deadline) && vmt_tracer_now() < deadline) {
+    while (!error && vmt_target_follow(target, -1, deadline) && vmt_tracer_now() < deadline) {
         if (recording->spool->flight) {
             vmt_spool_discard(recording->spool, window_start(recording));
         } else if (target->now - flushed < FLUSH_INTERVAL) {
@@ -115,7 +98,7 @@ static int follow(struct recording *recording)
         }
         const char *kind = vmt_session_shed(target->session, vmt_tracer_now());
         if (kind)
-            cli_note(
+            vmt_note(
                 "%s are so frequent that trapping them slows the process, so from here on they "
                 "are neither recorded nor counted; samples go on",
                 kind);
@@ -130,7 +113,7 @@ static int follow(struct recording *recording)
 
 static int finish(struct recording *recording)
 {
-    struct cli_target *target = &recording->target;
+    struct vmt_target *target = &recording->target;
     int error = 0;
     vmt_tracer_stop(target->tracer);
     target->now = vmt_tracer_now();
@@ -148,19 +131,20 @@ static int finish(struct recording *recording)
 
 static int record(struct recording *recording)
 {
-    const struct cli_target *target = &recording->target;
+    const struct vmt_target *target = &recording->target;
     const char *path = recording->options->path;
     int pid = (int)target->options.tracer.pid;
     int error = 0;
     /* Only now, so that a failure to attach spares an older file, and scripts can wait for it. */
-    if (cli_record_make_way(path) != 0)
-        return CLI_FAILURE;
-    recording->fd = create(path);
+    vmt_act_as_caller();
+    int status = vmt_record_make_way(path);
+    vmt_act_as_self();
+    recording->fd = status ? -1 : vmt_create(path, O_EXCL);
     if (recording->fd < 0)
-        return cli_error("cannot create %s: %s", path, strerror(errno));
+        return status ? status : vmt_cannot_write(path);
     signal(SIGXFSZ, SIG_IGN);
     if (isatty(STDERR_FILENO))
-        cli_note("recording process %d; Ctrl-C stops", pid);
+        vmt_note("recording process %d; Ctrl-C stops", pid);
     if (!recording->spool->flight) {
         struct vmt_record process = describe_process(recording);
         error = vmt_write_file_header(recording->fd);
@@ -171,23 +155,22 @@ static int record(struct recording *recording)
     if (close(recording->fd) != 0 && !error)
         error = -errno;
     if (error)
-        return cli_error("cannot write %s: %s", path, strerror(-error));
+        return vmt_error("cannot write %s: %s", path, strerror(-error));
     struct vmt_session_totals totals = vmt_session_totals(target->session);
     if (totals.replaced)
-        cli_note("process %d called exec, which ends the recording", pid);
+        vmt_note("process %d called exec, which ends the recording", pid);
     if (!totals.reached_site)
         warn_of_no_site(target, ", so there are no stacks");
+    vmt_record_summary((char *const[]){(char *)path}, 1);
     return 0;
 }
 
-int cli_record_attach(pid_t pid, const struct vmtap_options *options)
+int vmt_record_process(pid_t pid, const struct vmtap_options *options)
 {
     uint64_t buffer = options->buffer_bytes ? options->buffer_bytes : DEFAULT_BUFFER;
     struct recording recording = {.options = options};
-    recording.spool = vmt_spool_new(options->last_bytes ? options->last_bytes : buffer,
-                                    options->last_bytes || options->last_ns);
-    if (!recording.spool)
-        return cli_error("%s", strerror(ENOMEM));
+    recording.spool = vmt_must(vmt_spool_new(options->last_bytes ? options->last_bytes : buffer,
+                                             options->last_bytes || options->last_ns));
     recording.target.options.spool = recording.spool;
     recording.target.options.tracer = (struct vmt_tracer_options){
         .pid = pid,
@@ -196,20 +179,20 @@ int cli_record_attach(pid_t pid, const struct vmtap_options *options)
         .alloc_bytes = options->alloc_bytes,
         .buffer_bytes = buffer,
     };
-    int status = cli_target_open(&recording.target);
+    int status = vmt_target_open(&recording.target);
     if (!status)
         status = record(&recording);
-    cli_target_close(&recording.target);
+    vmt_target_close(&recording.target);
     vmt_spool_release(recording.spool);
     return status;
 }
 
 #else
 
-int cli_record_attach(pid_t pid, const struct vmtap_options *options)
+int vmt_record_process(pid_t pid, const struct vmtap_options *options)
 {
     (void)pid, (void)options;
-    return cli_cannot_attach();
+    return vmt_cannot_attach();
 }
 
 #endif

@@ -1,75 +1,14 @@
-#include "cli/input_file.h"
+#include "input/input.h"
 
-#include "cli/cli.h"
+#include "base/message.h"
+#include "format/options.h"
 #include "format/units.h"
-#include "output/summary.h"
-#include "output/text.h"
+#include "profile/values.h"
 
-#include <errno.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-const char cli_input_help[] =
-    "      --value VALUE     time, wait, samples, calls, bytes, objects, live, live-objects\n"
-    "      --context NAME    only this context: its name, a pattern, or its id\n"
-    "      --thread ID       only this thread of the engine, or this OS thread\n"
-    "      --function NAME   only stacks that hold it: a name, FILE:LINE, or a pattern with *\n"
-    "      --from WHEN       start at a time, such as 1.5s, or at a mark: NAME, or NAME#3\n"
-    "      --to WHEN         stop at a time, or at the next such mark\n"
-    "      --unit DURATION   the time that a count of 1 stands for in folded input\n";
-
-static int choose_value(struct cli_input *input, const char *command)
-{
-    for (int value = 0; value < VMT_VALUES; value++) {
-        if (!strcmp(optarg, vmt_value_names[value].option)) {
-            input->value = (enum vmt_value)value;
-            input->value_given = true;
-            return 0;
-        }
-    }
-    return cli_usage_error(command, "there is no value \"%s\"", optarg);
-}
-
-int cli_input_option(struct cli_input *input, int option, char *const *argv)
-{
-    char *end;
-    switch (option) {
-    case CLI_INPUT_CONTEXT:
-        input->filter.context = optarg;
-        return 0;
-    case CLI_INPUT_THREAD:
-        errno = 0;
-        input->filter.by_thread = true;
-        input->filter.thread = strtoull(optarg, &end, 0);
-        if (errno || end == optarg || *end || *optarg == '-')
-            return cli_usage_error(argv[0],
-                                   "--thread takes an id that `vmtap report --threads` lists, "
-                                   "not \"%s\"",
-                                   optarg);
-        return 0;
-    case CLI_INPUT_FUNCTION:
-        input->filter.function = optarg;
-        return 0;
-    case CLI_INPUT_FROM:
-        input->from = optarg;
-        return 0;
-    case CLI_INPUT_TO:
-        input->to = optarg;
-        return 0;
-    case CLI_INPUT_VALUE:
-        return choose_value(input, argv[0]);
-    case CLI_INPUT_UNIT:
-        if (!vmt_parse_interval(optarg, &input->unit) || !input->unit)
-            return cli_usage_error(argv[0], "--unit takes a duration such as 1ms, not \"%s\"",
-                                   optarg);
-        return 0;
-    default:
-        return cli_bad_option(argv[0], option, argv);
-    }
-}
-
-static bool read_files(struct cli_input *input, struct vmt_profile *profile,
+static bool read_files(struct vmt_input *input, struct vmt_profile *profile,
                        const struct vmt_filter *filter, const struct vmt_observer *observer)
 {
     uint64_t bytes = 0;
@@ -78,11 +17,9 @@ static bool read_files(struct cli_input *input, struct vmt_profile *profile,
     for (size_t at = 0; at < input->files.count; at++)
         profile->unitless &= input->files.at[at].folded;
     for (size_t at = 0; at < input->files.count; at++) {
-        struct cli_reading reading = {.input = input,
-                                      .file = &input->files.at[at],
-                                      .profile = profile,
-                                      .bytes_before = bytes};
-        if (!cli_read_file(&reading))
+        struct vmt_reading reading = {&input->files.at[at], profile, .bytes_before = bytes,
+                                      .bytes_in_all = input->size};
+        if (!vmt_read_file(&reading, input->value, input->unit ? input->unit : 1))
             return false;
         bytes += (uint64_t)reading.file->status.st_size;
     }
@@ -102,36 +39,36 @@ static bool is_blank(const struct vmt_tree *tree)
     return !memcmp(&sum, &none, sizeof none);
 }
 
-static void warn(const struct cli_input *input, const struct vmt_profile *profile)
+static void warn(const struct vmt_input *input, const struct vmt_profile *profile)
 {
     for (size_t at = 0; at < profile->processes.count; at++) {
         const struct vmt_process *process = &profile->processes.at[at];
         const char *path = input->files.at[at].path;
         for (size_t note = 0; note < sizeof process->notes / sizeof *process->notes; note++)
             if (process->notes[note])
-                cli_note("warning: %s: %s", path,
+                vmt_note("warning: %s: %s", path,
                          vmt_tree_text(&profile->tree, process->notes[note]));
         if (process->mode & VMT_MODE_NATIVE)
-            cli_note("warning: %s: its native frames do not show until you run `vmtap finish`",
+            vmt_note("warning: %s: its native frames do not show until you run `vmtap finish`",
                      path);
         if (process->dropped_events || process->dropped_samples)
-            cli_note("warning: %s: %s events and %s samples were dropped; record with a larger "
+            vmt_note("warning: %s: %s events and %s samples were dropped; record with a larger "
                      "--buffer",
                      path, vmt_count(process->dropped_events).text,
                      vmt_count(process->dropped_samples).text);
     }
     if (has_filter(&input->filter) && is_blank(&profile->tree))
-        cli_note("warning: no stack passes the filters");
+        vmt_note("warning: no stack passes the filters");
 }
 
 static bool read_source(struct vmt_source *source, struct vmt_profile *profile,
                         const struct vmt_observer *observer)
 {
-    struct cli_input *input = (struct cli_input *)source;
+    struct vmt_input *input = (struct vmt_input *)source;
     if (!read_files(input, profile, &input->filter, observer))
         return false;
     if (input->needs_value && !vmt_profile_has(profile, input->value)) {
-        cli_error("%s has no %s; %s", input->files.at[0].path, vmt_value_names[input->value].noun,
+        vmt_error("%s has no %s; %s", input->files.at[0].path, vmt_value_names[input->value].noun,
                   vmt_value_names[input->value].advice);
         return false;
     }
@@ -167,7 +104,7 @@ static int by_time(const void *left, const void *right)
 /*
  * `NAME#N` is the Nth such mark. Plain `NAME` is the first, or with `next` the first after --from.
  */
-static bool resolve_time(struct cli_input *input, const char *when, bool next, uint64_t *time)
+static bool resolve_time(struct vmt_input *input, const char *when, bool next, uint64_t *time)
 {
     if (vmt_parse_duration(when, time))
         return true;
@@ -187,7 +124,7 @@ static bool resolve_time(struct cli_input *input, const char *when, bool next, u
         qsort(search.times.at, search.times.count, sizeof *search.times.at, by_time);
         *time = search.times.at[wanted - 1];
     } else if (read) {
-        cli_error("\"%s\" is neither a time such as 1.5s nor a mark%s; `vmtap report --marks` "
+        vmt_error("\"%s\" is neither a time such as 1.5s nor a mark%s; `vmtap report --marks` "
                   "lists them",
                   when, search.after_start ? " after --from" : "");
     }
@@ -196,43 +133,43 @@ static bool resolve_time(struct cli_input *input, const char *when, bool next, u
     return found;
 }
 
-static int resolve_window(struct cli_input *input)
+static int resolve_window(struct vmt_input *input)
 {
     struct vmt_filter *filter = &input->filter;
     if (input->from && !resolve_time(input, input->from, false, &filter->from))
-        return CLI_FAILURE;
+        return VMT_FAILURE;
     filter->by_end = input->to;
     if (input->to && !resolve_time(input, input->to, input->from, &filter->to))
-        return CLI_FAILURE;
+        return VMT_FAILURE;
     if (input->to && filter->to < filter->from) {
-        cli_error("--to is at %s, which is before --from at %s", vmt_duration(filter->to).text,
+        vmt_error("--to is at %s, which is before --from at %s", vmt_duration(filter->to).text,
                   vmt_duration(filter->from).text);
-        return CLI_USAGE;
+        return VMT_USAGE;
     }
     return 0;
 }
 
-int cli_input_open(struct cli_input *input, int count, char *const *paths)
+int vmt_input_open(struct vmt_input *input, int count, char *const *paths)
 {
-    static char *const usual[] = {"vmtap.rec"};
+    static char *const usual[] = {VMT_DEFAULT_PATH};
     if (count == 0 && access(usual[0], F_OK) != 0)
-        return cli_error("there is no %s here; name a file, or make one with `vmtap record`",
+        return vmt_error("there is no %s here; name a file, or make one with `vmtap record`",
                          usual[0]);
     if (input->unit && input->value > VMT_WAIT) {
-        cli_error("--unit is a duration, so it cannot go with --value %s",
+        vmt_error("--unit is a duration, so it cannot go with --value %s",
                   vmt_value_names[input->value].option);
-        return CLI_USAGE;
+        return VMT_USAGE;
     }
     vmt_progress(0, 0);
     input->source.read = read_source;
     input->origin = UINT64_MAX;
     for (int at = 0; at < (count ? count : 1); at++) {
-        struct cli_file *file = VMT_APPEND(input->files);
-        if (!cli_file_open(file, count ? paths[at] : usual[0]))
-            return CLI_FAILURE;
+        struct vmt_file *file = VMT_APPEND(input->files);
+        if (!vmt_file_open(file, count ? paths[at] : usual[0]))
+            return VMT_FAILURE;
         if (file->folded &&
             (input->from || input->to || input->filter.context || input->filter.by_thread))
-            return cli_error("%s: folded stacks have no times, contexts or threads to filter by",
+            return vmt_error("%s: folded stacks have no times, contexts or threads to filter by",
                              file->path);
         if (!file->folded && file->origin < input->origin)
             input->origin = file->origin;
@@ -243,23 +180,16 @@ int cli_input_open(struct cli_input *input, int count, char *const *paths)
     return resolve_window(input);
 }
 
-void cli_input_close(struct cli_input *input)
+void vmt_input_close(struct vmt_input *input)
 {
     for (size_t at = 0; at < input->files.count; at++)
-        cli_file_close(&input->files.at[at]);
+        vmt_file_close(&input->files.at[at]);
     free(input->files.at);
-    input->files.at = NULL;
-    input->files.count = input->files.room = 0;
 }
 
-char *cli_input_title(const struct cli_input *input)
+char *vmt_input_title(const struct vmt_input *input)
 {
     const char *first = input->files.at[0].path;
-    size_t room = strlen(first) + 40;
-    char *title = vmt_allocate(room, 1);
-    if (input->files.count == 1)
-        snprintf(title, room, "%s", first);
-    else
-        snprintf(title, room, "%s and %zu more", first, input->files.count - 1);
-    return title;
+    size_t more = input->files.count - 1;
+    return more ? vmt_format("%s and %zu more", first, more) : vmt_format("%s", first);
 }

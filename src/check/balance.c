@@ -1,7 +1,8 @@
-/* The rules of `vmtap check`. The rebuilder judges frames and threads; spans are judged here. */
-#include "cli/check.h"
+/* The rebuilder judges frames and threads; spans are judged here. */
+#include "check/balance.h"
 
-#include "cli/cli.h"
+#include "base/memory.h"
+#include "base/message.h"
 #include "format/label.h"
 #include "format/rebuild.h"
 
@@ -45,9 +46,9 @@ static const char *const probe_names[VMT_TYPE_LIMIT] = {
     [VMT_PROBE_FRAME] = "stack__frame",
 };
 
-struct cli_balance {
+struct vmt_balance {
     const struct vmt_reader *reader;
-    struct cli_check_totals *totals;
+    struct vmt_check_totals *totals;
     uint64_t pid, id, events;
     const char *name;
     bool late, failed;
@@ -55,18 +56,17 @@ struct cli_balance {
     struct vmt_rebuild *rebuild;
     struct vmt_shown *shown;
     const struct vmt_record *record;
-    struct span *spans;
-    size_t span_count, span_room;
+    VMT_ARRAY(struct span) spans;
     size_t depth_before;
     const char *before[VMT_REBUILD_SHOWN + 1];
 };
 
-static const char *text_of(const struct cli_balance *balance, union vmt_name name)
+static const char *text_of(const struct vmt_balance *balance, union vmt_name name)
 {
     return vmt_reader_label(balance->reader, name.label).text;
 }
 
-static void print_event(const struct cli_balance *balance)
+static void print_event(const struct vmt_balance *balance)
 {
     const struct vmt_record *record = balance->record;
     const union vmt_fields *as = &record->as;
@@ -83,12 +83,12 @@ static void print_event(const struct cli_balance *balance)
                  "(thread %#" PRIx64 ", frame %#" PRIx64 ", parent %#" PRIx64 "%s%s)",
                  as->probe.thread, as->probe.frame, as->probe.parent,
                  as->probe.function.label ? ", " : "", text_of(balance, as->probe.function));
-    cli_note("  at %s%s", probe_names[record->type], arguments);
-    cli_note("  event %" PRIu64 " of context %s (%#" PRIx64 ") in process %" PRIu64,
+    vmt_note("  at %s%s", probe_names[record->type], arguments);
+    vmt_note("  event %" PRIu64 " of context %s (%#" PRIx64 ") in process %" PRIu64,
              balance->events, balance->name, balance->id, balance->pid);
 }
 
-__attribute__((format(printf, 2, 3))) static void fault(struct cli_balance *balance,
+__attribute__((format(printf, 2, 3))) static void fault(struct vmt_balance *balance,
                                                         const char *format, ...)
 {
     char line[1024];
@@ -100,17 +100,17 @@ __attribute__((format(printf, 2, 3))) static void fault(struct cli_balance *bala
     va_start(arguments, format);
     vsnprintf(line, sizeof line, format, arguments);
     va_end(arguments);
-    cli_note("%s", line);
+    vmt_note("%s", line);
     print_event(balance);
     size_t depth = balance->depth_before;
-    cli_note(depth ? "  the stack before it, innermost first:" : "  the stack was empty");
+    vmt_note(depth ? "  the stack before it, innermost first:" : "  the stack was empty");
     for (size_t printed = 0; depth && printed < FRAMES_PRINTED; printed++)
-        cli_note("    %s", balance->before[--depth]);
+        vmt_note("    %s", balance->before[--depth]);
     if (depth)
-        cli_note("    and %zu more", depth);
+        vmt_note("    and %zu more", depth);
 }
 
-static void judge(struct cli_balance *balance, enum vmt_imbalance imbalance)
+static void judge(struct vmt_balance *balance, enum vmt_imbalance imbalance)
 {
     const char *culprit = balance->shown->culprit ? balance->shown->culprit : "no frame";
     uint64_t frame = balance->shown->culprit_frame;
@@ -168,11 +168,11 @@ static void judge(struct cli_balance *balance, enum vmt_imbalance imbalance)
 }
 
 /* The innermost open span of `kind`, and with `like` only one that it could end. */
-static struct span *find_span(const struct cli_balance *balance, enum span_kind kind,
+static struct span *find_span(const struct vmt_balance *balance, enum span_kind kind,
                               const struct span *like)
 {
-    for (size_t at = balance->span_count; at--;) {
-        struct span *span = &balance->spans[at];
+    for (size_t at = balance->spans.count; at--;) {
+        struct span *span = &balance->spans.at[at];
         if (span->kind == kind &&
             (!like || (span->key == like->key && span->stream == like->stream &&
                        (kind == PAUSE || span->name == like->name))))
@@ -181,7 +181,7 @@ static struct span *find_span(const struct cli_balance *balance, enum span_kind 
     return NULL;
 }
 
-static void begin(struct cli_balance *balance, struct span span)
+static void begin(struct vmt_balance *balance, struct span span)
 {
     const struct span *same = find_span(balance, span.kind, &span);
     /* What a finaliser runs may begin the same again, further up the stack. */
@@ -194,23 +194,14 @@ static void begin(struct cli_balance *balance, struct span span)
     if (span.kind == PAUSE || span.kind == COMPILE)
         judge(balance, vmt_rebuild_enter(balance->rebuild,
                                          span.kind == PAUSE ? vmt_gc.text : vmt_compile.text));
-    if (balance->span_count == balance->span_room) {
-        size_t room = balance->span_room ? balance->span_room * 2 : 16;
-        struct span *grown =
-            room <= MAX_OPEN_SPANS ? realloc(balance->spans, room * sizeof span) : NULL;
-        if (!grown) {
-            fault(balance, "the %s \"%s\" begins with %zu others that never ended",
-                  span_words[span.kind], span.name, balance->span_count);
-            return;
-        }
-        balance->spans = grown;
-        balance->span_room = room;
-    }
     span.frames = balance->shown->frames;
-    balance->spans[balance->span_count++] = span;
+    if (balance->spans.count == MAX_OPEN_SPANS)
+        fault(balance, "the %s \"%s\" begins with %zu others that never ended",
+              span_words[span.kind], span.name, balance->spans.count);
+    *VMT_APPEND(balance->spans) = span;
 }
 
-static void end(struct cli_balance *balance, struct span span)
+static void end(struct vmt_balance *balance, struct span span)
 {
     const char *word = span_words[span.kind];
     struct span *open = find_span(balance, span.kind, &span);
@@ -229,25 +220,26 @@ static void end(struct cli_balance *balance, struct span span)
     if (span.kind == PAUSE || span.kind == COMPILE)
         judge(balance, vmt_rebuild_leave(balance->rebuild,
                                          span.kind == PAUSE ? vmt_gc.text : vmt_compile.text));
-    memmove(open, open + 1, (size_t)(balance->spans + --balance->span_count - open) * sizeof span);
+    memmove(open, open + 1,
+            (size_t)(balance->spans.at + --balance->spans.count - open) * sizeof span);
     inner = find_span(balance, PHASE, NULL);
     if (span.kind == PAUSE && inner && !find_span(balance, PAUSE, NULL))
         fault(balance, "the foreground GC phase \"%s\" outlasts its pause", inner->name);
 }
 
 /* A script may end the process, and free the context, from any depth. A host has no excuse. */
-static void free_context(struct cli_balance *balance)
+static void free_context(struct vmt_balance *balance)
 {
-    for (size_t at = 0; at < balance->span_count; at++)
-        if (balance->spans[at].frames < balance->shown->frames)
+    for (size_t at = 0; at < balance->spans.count; at++)
+        if (balance->spans.at[at].frames < balance->shown->frames)
             return;
-    for (size_t at = balance->span_count; at-- && !balance->unwound;)
-        if (balance->spans[at].kind != BACKGROUND_PHASE)
+    for (size_t at = balance->spans.count; at-- && !balance->unwound;)
+        if (balance->spans.at[at].kind != BACKGROUND_PHASE)
             fault(balance, "the %s \"%s\" never ended, and its context is freed",
-                  span_words[balance->spans[at].kind], balance->spans[at].name);
+                  span_words[balance->spans.at[at].kind], balance->spans.at[at].name);
 }
 
-static struct span span_of(const struct cli_balance *balance, const struct vmt_record *record)
+static struct span span_of(const struct vmt_balance *balance, const struct vmt_record *record)
 {
     const union vmt_fields *as = &record->as;
     switch (record->type) {
@@ -269,7 +261,7 @@ static struct span span_of(const struct cli_balance *balance, const struct vmt_r
     }
 }
 
-static void apply(struct cli_balance *balance, const struct vmt_record *record)
+static void apply(struct vmt_balance *balance, const struct vmt_record *record)
 {
     struct vmt_rebuild *rebuild = balance->rebuild;
     const union vmt_fields *as = &record->as;
@@ -317,13 +309,13 @@ static void apply(struct cli_balance *balance, const struct vmt_record *record)
     }
 }
 
-void cli_balance_event(struct cli_balance *balance, const struct vmt_record *record)
+void vmt_balance_event(struct vmt_balance *balance, const struct vmt_record *record)
 {
     struct vmt_shown *shown = balance->shown;
     if (balance->failed || record->type >= VMT_TYPE_LIMIT || !probe_names[record->type])
         return;
     if (!balance->events && record->type == VMT_PROBE_FRAME)
-        cli_balance_join_late(balance);
+        vmt_balance_join_late(balance);
     for (; shown->unchanged < shown->depth; shown->unchanged++)
         balance->before[shown->unchanged] = shown->labels[shown->unchanged];
     balance->depth_before = shown->depth;
@@ -333,24 +325,19 @@ void cli_balance_event(struct cli_balance *balance, const struct vmt_record *rec
     apply(balance, record);
 }
 
-void cli_balance_join_late(struct cli_balance *balance)
+void vmt_balance_join_late(struct vmt_balance *balance)
 {
     vmt_rebuild_forget(balance->rebuild);
-    balance->span_count = 0;
+    balance->spans.count = 0;
     balance->late = true;
 }
 
-struct cli_balance *cli_balance_new(const struct vmt_reader *reader, uint64_t pid,
+struct vmt_balance *vmt_balance_new(const struct vmt_reader *reader, uint64_t pid,
                                     const struct vmt_record *context,
-                                    struct cli_check_totals *totals)
+                                    struct vmt_check_totals *totals)
 {
-    struct cli_balance *balance = calloc(1, sizeof *balance);
-    if (balance)
-        balance->rebuild = vmt_rebuild_new(false);
-    if (!balance || !balance->rebuild) {
-        free(balance);
-        return NULL;
-    }
+    struct vmt_balance *balance = vmt_allocate(1, sizeof *balance);
+    balance->rebuild = vmt_must(vmt_rebuild_new(false));
     balance->reader = reader;
     balance->totals = totals;
     balance->pid = pid;
@@ -364,9 +351,9 @@ struct cli_balance *cli_balance_new(const struct vmt_reader *reader, uint64_t pi
     return balance;
 }
 
-void cli_balance_free(struct cli_balance *balance)
+void vmt_balance_free(struct vmt_balance *balance)
 {
     vmt_rebuild_free(balance->rebuild);
-    free(balance->spans);
+    free(balance->spans.at);
     free(balance);
 }

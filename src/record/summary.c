@@ -1,7 +1,7 @@
 /* The closing line of `vmtap record`, from the files as they were written. */
-#include "cli/cli.h"
-#include "cli/record.h"
+#include "base/message.h"
 #include "format/reader.h"
+#include "record/record.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -14,11 +14,11 @@ struct summary {
 
 static void add_file(struct summary *summary, const char *path, FILE *file)
 {
-    struct vmt_reader *reader = vmt_reader_new(file);
+    struct vmt_reader *reader = vmt_must(vmt_reader_new(file));
     struct vmt_record record;
     union vmt_fields last = {0};
-    enum vmt_read result = VMT_READ_FAILED;
-    while (reader && (result = vmt_reader_next(reader, &record)) == VMT_READ_RECORD) {
+    enum vmt_read result;
+    while ((result = vmt_reader_next(reader, &record)) == VMT_READ_RECORD) {
         summary->calls += record.type == VMT_CALL;
         if (record.type == VMT_SAMPLE) {
             summary->samples++;
@@ -26,15 +26,15 @@ static void add_file(struct summary *summary, const char *path, FILE *file)
         } else if (record.type == VMT_STATUS) {
             last = record.as;
         } else if (record.type == VMT_NOTE) {
-            cli_note("%s: %.*s", path, (int)record.count, record.text);
+            vmt_note("%s: %.*s", path, (int)record.count, record.text);
         } else if (record.type == VMT_PROCESS) {
             summary->traced = record.as.process.mode & VMT_MODE_TRACE;
         }
     }
     summary->unfinished += result != VMT_READ_END;
     if (result != VMT_READ_END && result != VMT_READ_CUT)
-        cli_note("%s: %s", path, reader ? vmt_reader_message(reader) : strerror(ENOMEM));
-    summary->bytes += reader ? vmt_reader_position(reader) : 0;
+        vmt_note("%s: %s", path, vmt_reader_message(reader));
+    summary->bytes += vmt_reader_position(reader);
     summary->active += last.status.active;
     summary->timer_cpu += last.status.timer_cpu;
     summary->dropped += last.status.dropped_events + last.status.dropped_samples;
@@ -68,24 +68,21 @@ static void describe(FILE *line, const struct summary *summary, size_t files)
                 summary->unfinished);
 }
 
-void cli_record_summary(char *const *files)
+void vmt_record_summary(char *const *files, size_t count)
 {
     struct summary summary = {0};
     char text[512] = "";
-    size_t count = 0;
-    for (; files[count]; count++) {
-        FILE *file = fopen(files[count], "rb");
+    for (size_t at = 0; at < count; at++) {
+        FILE *file = fopen(files[at], "rb");
         if (file) {
-            add_file(&summary, files[count], file);
+            add_file(&summary, files[at], file);
             fclose(file);
         } else {
-            cli_note("cannot read %s: %s", files[count], strerror(errno));
+            vmt_note("cannot read %s: %s", files[at], strerror(errno));
         }
     }
-    FILE *line = fmemopen(text, sizeof text, "w");
-    if (line) {
-        describe(line, &summary, count);
-        fclose(line);
-    }
-    cli_note("wrote %s%s", files[0], text);
+    FILE *line = vmt_must(fmemopen(text, sizeof text, "w"));
+    describe(line, &summary, count);
+    fclose(line);
+    vmt_note("wrote %s%s", files[0], text);
 }

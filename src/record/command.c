@@ -1,0 +1,101 @@
+/* Runs a command under the recorder, and finds the files that it and its children wrote. */
+#include "record/record.h"
+
+#include "base/child.h"
+#include "base/file.h"
+#include "base/message.h"
+#include "base/text.h"
+#include "format/options.h"
+#include "native/job.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/*
+ * The first engine takes the name, so it must be free. The last run's files become FILE.old and
+ * FILE.old.PID, so that none is lost at once and none is taken for this run's.
+ */
+int vmt_record_make_way(const char *path)
+{
+    char old[PATH_MAX];
+    struct stat status;
+    if (snprintf(old, sizeof old, "%s.old", path) >= PATH_MAX - 32)
+        return vmt_error("cannot write %s: %s", path, strerror(ENAMETOOLONG));
+    if (lstat(path, &status) == 0 && !vmt_is_recording(path))
+        return vmt_error("%s exists and is not a recording; remove it, or name another with -o",
+                         path);
+    vmt_paths files = vmt_find_family(path);
+    vmt_paths older = vmt_find_family(old);
+    for (size_t at = 0; files.count && at < older.count; at++)
+        unlink(older.at[at]);
+    int error = 0;
+    for (size_t at = 0; at < files.count && !error; at++) {
+        snprintf(old, sizeof old, "%s.old%s", path, files.at[at] + strlen(path));
+        error = lstat(old, &status) == 0 ? EEXIST : rename(files.at[at], old) != 0 ? errno : 0;
+        if (error)
+            vmt_error("cannot move %s to %s: %s", files.at[at], old, strerror(error));
+    }
+    vmt_paths_clear(&files);
+    vmt_paths_clear(&older);
+    return error ? VMT_FAILURE : 0;
+}
+
+static bool set_environment(const struct vmtap_options *asked)
+{
+    char folder[PATH_MAX] = "";
+    char path[2 * PATH_MAX];
+    struct vmtap_options options = *asked;
+    if (*asked->path != '/' && !getcwd(folder, sizeof folder))
+        return false;
+    snprintf(path, sizeof path, "%s%s%s", folder, *folder ? "/" : "", asked->path);
+    options.path = path;
+    for (const struct vmt_option *option = vmt_options; option->name; option++) {
+        char buffer[32];
+        const char *text = vmt_options_get(&options, option, buffer);
+        if (text ? setenv(option->variable, text, 1) : unsetenv(option->variable))
+            return false;
+    }
+    return true;
+}
+
+struct vmt_recorded vmt_run_recorded(char *const *command, const struct vmtap_options *options)
+{
+    struct vmt_recorded run = {.status = vmt_record_make_way(options->path)};
+    if (run.status)
+        return run;
+    /* The command writes the file, with its own rights. This only learns whether it can. */
+    int fd = open(options->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, VMT_PRIVATE);
+    if (fd < 0 || close(fd) != 0 || unlink(options->path) != 0 || !set_environment(options))
+        run.status = vmt_error("cannot write %s: %s", options->path, strerror(errno));
+    else
+        run.status = vmt_run(command, &run.ran);
+    if (run.ran)
+        run.files = vmt_find_family(options->path);
+    return run;
+}
+
+int vmt_record_command(char *const *command, const struct vmt_record_job *job)
+{
+    if (job->lua && vmt_use_probed_lua() != 0)
+        return VMT_FAILURE;
+    struct vmt_recorded run = vmt_run_recorded(command, &job->options);
+    int failure = run.ran && !run.files.count;
+    if (failure)
+        vmt_error("%s wrote no recording: it ran no engine that is linked with libvmtap%s",
+                  command[0],
+                  job->lua ? ", and never used liblua5.4.so.0 (a set-uid program, or one with "
+                             "its own copy of Lua, cannot be given the probed one)"
+                           : "; for a program that uses liblua5.4, try --lua");
+    bool finishes = (job->options.flags & VMTAP_NATIVE) && !job->finish_later;
+    /* The command wrote as root, if it ran under sudo, so its files are finished as root. */
+    unsetenv("SUDO_UID");
+    for (size_t at = 0; at < run.files.count && finishes; at++)
+        failure |= vmt_finish_file(run.files.at[at], NULL, job->keep_dispatch);
+    if (run.files.count)
+        vmt_record_summary(run.files.at, run.files.count);
+    vmt_paths_clear(&run.files);
+    return run.status ? run.status : failure;
+}

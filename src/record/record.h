@@ -1,0 +1,37 @@
+/* Recording a command or a running process. Each call that gives an int gives an exit status. */
+#ifndef VMT_RECORD_RECORD_H
+#define VMT_RECORD_RECORD_H
+
+#include "input/family.h"
+
+#include <sys/types.h>
+#include <vmtap/control.h>
+
+struct vmt_record_job {
+    struct vmtap_options options;
+    bool lua, keep_dispatch, finish_later;
+};
+
+int vmt_record_command(char *const *command, const struct vmt_record_job *job);
+/* Until the process exits, the duration ends or Ctrl-C. */
+int vmt_record_process(pid_t pid, const struct vmtap_options *options);
+
+struct vmt_recorded {
+    bool ran; /* if not, the reason was reported */
+    int status;
+    vmt_paths files; /* that it and its children wrote; clear them */
+};
+
+/* Only runs `command`, with the environment that asks for `options`. */
+struct vmt_recorded vmt_run_recorded(char *const *command, const struct vmtap_options *options);
+
+/* The rest is for this folder. */
+
+/* Frees the name `path`. */
+int vmt_record_make_way(const char *path);
+/* Prints the closing line: the file, the samples, the rate achieved, and anything dropped. */
+void vmt_record_summary(char *const *files, size_t count);
+/* Sets this process's environment so that children load the probed Lua. */
+int vmt_use_probed_lua(void);
+
+#endif

@@ -1,0 +1,204 @@
+#include "top/table.h"
+
+#include "base/text.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+enum { MAX_COUNTERS = 4096, COUNTER_LINES = 6 };
+
+struct vmt_top_function {
+    const char *label;
+    uint64_t time[VMT_TOP_TOTAL + 1];
+    uint64_t last_sample; /* so that recursion counts once in the total */
+    uint64_t rank;
+};
+
+struct vmt_top_counter {
+    uint64_t context;
+    char name[64];
+    int64_t value, before;
+};
+
+static void add_sample(struct vmt_top_table *table, const struct vmt_stack *stack, uint64_t cpu,
+                       uint64_t wait)
+{
+    struct vmt_top_function *function = NULL;
+    bool in_gc = false;
+    table->samples++;
+    table->cpu += cpu;
+    table->wait += wait;
+    for (size_t at = 0; at < stack->depth; at++) {
+        in_gc |= vmt_label_head(stack->labels[at])->kind == VMT_KIND_GC;
+        uint32_t number = vmt_map_number(&table->numbers, (uintptr_t)stack->labels[at], 0);
+        VMT_EXTEND(table->functions, number + 1);
+        function = &table->functions.at[number];
+        function->label = stack->labels[at];
+        if (function->last_sample != table->samples) {
+            function->last_sample = table->samples;
+            function->time[VMT_TOP_TOTAL] += cpu + wait;
+        }
+    }
+    if (function) {
+        function->time[VMT_TOP_CPU] += cpu;
+        function->time[VMT_TOP_WAIT] += wait;
+    }
+    table->gc += in_gc ? cpu + wait : 0;
+}
+
+static void set_counter(struct vmt_top_table *table, uint64_t context, const char *name,
+                        int64_t value)
+{
+    struct vmt_top_counter counter = {.context = context, .value = value, .before = value};
+    memcpy(counter.name, name, strnlen(name, sizeof counter.name - 1));
+    for (size_t at = 0; at < table->counters.count; at++) {
+        struct vmt_top_counter *known = &table->counters.at[at];
+        if (known->context == context && !strcmp(known->name, counter.name)) {
+            known->value = value;
+            return;
+        }
+    }
+    if (table->counters.count < MAX_COUNTERS)
+        *VMT_APPEND(table->counters) = counter;
+}
+
+static void remove_counters(struct vmt_top_table *table, uint64_t context)
+{
+    size_t kept = 0;
+    for (size_t at = 0; at < table->counters.count; at++)
+        if (table->counters.at[at].context != context)
+            table->counters.at[kept++] = table->counters.at[at];
+    table->counters.count = kept;
+}
+
+void vmt_top_watch(void *table, uint64_t context, const struct vmt_record *record,
+                   const struct vmt_stack *stack)
+{
+    const union vmt_fields *as = &record->as;
+    if (record->type == VMT_SAMPLE)
+        add_sample(table, stack, as->sample.weight - as->sample.wait, as->sample.wait);
+    else if (record->type == VMT_COUNTER)
+        set_counter(table, context, as->counter.name.text, as->counter.value);
+    else if (record->type == VMT_CONTEXT_FREE)
+        remove_counters(table, context);
+}
+
+void vmt_top_restart(struct vmt_top_table *table)
+{
+    free(table->functions.at);
+    free(table->numbers.slots);
+    for (size_t at = 0; at < table->counters.count; at++)
+        table->counters.at[at].before = table->counters.at[at].value;
+    *table = (struct vmt_top_table){.counters = table->counters};
+}
+
+void vmt_top_clear(struct vmt_top_table *table)
+{
+    vmt_top_restart(table);
+    free(table->counters.at);
+}
+
+/* Begins a line, if there is room for it. The last has no newline, which would scroll a screen. */
+static bool next_line(const struct vmt_top_view *view, size_t *lines)
+{
+    if (*lines >= view->lines)
+        return false;
+    if ((*lines)++)
+        putchar('\n');
+    if (view->screen)
+        fputs("\033[K", stdout);
+    return true;
+}
+
+static void print_summary(const struct vmt_top_table *table, const struct vmt_target *target,
+                          const struct vmt_top_view *view, size_t *lines)
+{
+    struct vmt_session_totals totals = vmt_session_totals(target->session);
+    uint64_t dropped = totals.dropped_samples + totals.dropped_events;
+    if (next_line(view, lines)) {
+        printf("process %d: ", (int)target->options.tracer.pid);
+        vmt_write_text(stdout, VMT_AS_TERMINAL, target->command);
+    }
+    if (!next_line(view, lines))
+        return;
+    if (!totals.reached_site)
+        fputs("The engine has reached no site: it is idle, in one long call, or forbids profiling.",
+              stdout);
+    else if (!table->samples)
+        printf("No script ran in the last %s.", vmt_duration(view->window).text);
+    else
+        printf("last %s: %s samples, on CPU %s, waiting %s, GC %s", vmt_duration(view->window).text,
+               vmt_count(table->samples).text, vmt_duration(table->cpu).text,
+               vmt_duration(table->wait).text,
+               vmt_percent((double)table->gc, (double)(table->cpu + table->wait)).text);
+    if (dropped && next_line(view, lines))
+        printf("%s samples and events were dropped since the start", vmt_count(dropped).text);
+}
+
+static void print_counters(const struct vmt_top_table *table, const struct vmt_top_view *view,
+                           size_t *lines)
+{
+    size_t left = table->counters.count;
+    const struct vmt_top_counter *counter = table->counters.at;
+    if (left && next_line(view, lines) && next_line(view, lines))
+        printf("%15s %14s  %s", "VALUE", "CHANGE/S", "COUNTER");
+    for (size_t shown = 0; left && next_line(view, lines); counter++, left--) {
+        if (view->screen && ++shown == COUNTER_LINES && left > 1) {
+            printf("%32sand %zu more", "", left);
+            break;
+        }
+        printf("%15" PRId64 " %+14.0f  ", counter->value,
+               ((double)counter->value - (double)counter->before) * 1e9 / (double)view->window);
+        vmt_write_text(stdout, VMT_AS_TERMINAL, counter->name);
+        if (counter->context != table->counters.at->context)
+            printf(" (context %#" PRIx64 ")", counter->context);
+    }
+}
+
+static int by_rank(const void *one, const void *other)
+{
+    const struct vmt_top_function *left = one, *right = other;
+    if (left->rank != right->rank)
+        return left->rank < right->rank ? 1 : -1;
+    if (left->time[VMT_TOP_TOTAL] != right->time[VMT_TOP_TOTAL])
+        return left->time[VMT_TOP_TOTAL] < right->time[VMT_TOP_TOTAL] ? 1 : -1;
+    return strcmp(left->label, right->label);
+}
+
+static void print_functions(struct vmt_top_table *table, const struct vmt_top_view *view,
+                            size_t *lines)
+{
+    static const char *const headings[] = {"  [CPU]    WAIT   TOTAL ", "   CPU    [WAIT]  TOTAL ",
+                                           "   CPU     WAIT  [TOTAL]"};
+    double whole = (double)(table->cpu + table->wait);
+    size_t count = table->functions.count;
+    /* A copy, since more samples may come to the numbered ones. */
+    struct vmt_top_function *ranked = vmt_allocate(count, sizeof *ranked);
+    for (size_t at = 0; at < count; at++) {
+        ranked[at] = table->functions.at[at];
+        ranked[at].rank = ranked[at].time[view->order];
+    }
+    qsort(ranked, count, sizeof *ranked, by_rank);
+    if (count && next_line(view, lines) && next_line(view, lines))
+        printf("%s FUNCTION%s", headings[view->order],
+               view->screen ? "      keys: c, w, t sort; q quits" : "");
+    for (const struct vmt_top_function *each = ranked; count-- && next_line(view, lines); each++) {
+        printf("%6s %8s %7s  ", vmt_percent((double)each->time[VMT_TOP_CPU], whole).text,
+               vmt_percent((double)each->time[VMT_TOP_WAIT], whole).text,
+               vmt_percent((double)each->time[VMT_TOP_TOTAL], whole).text);
+        vmt_write_text(stdout, VMT_AS_TERMINAL, each->label);
+    }
+    free(ranked);
+}
+
+void vmt_top_print(struct vmt_top_table *table, const struct vmt_target *target,
+                   const struct vmt_top_view *view)
+{
+    size_t lines = 0;
+    if (view->screen)
+        fputs("\033[H", stdout);
+    print_summary(table, target, view, &lines);
+    print_counters(table, view, &lines);
+    print_functions(table, view, &lines);
+    fputs(view->screen ? "\033[J" : "\n\n", stdout);
+}
