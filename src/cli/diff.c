@@ -1,6 +1,6 @@
 #include "diff/diff.h"
 #include "cli/reading.h"
-#include "output/exporters.h"
+#include "output/formats.h"
 
 enum { EVENTS = 0x100, FAIL_OVER, VERSUS };
 

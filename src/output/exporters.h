@@ -1,4 +1,4 @@
-/* The formats of `vmtap export`. Adding one takes a file and a row in exporters.c. */
+/* What writes each format of `vmtap export`. */
 #ifndef VMT_OUTPUT_EXPORTERS_H
 #define VMT_OUTPUT_EXPORTERS_H
 
@@ -16,21 +16,6 @@ struct vmt_export {
 
 /* Returns false after a failure that it, or the source, has reported on stderr. */
 typedef bool vmt_write_export(const struct vmt_export *job);
-
-struct vmt_exporter {
-    const char *name;
-    const char *endings; /* of the file names that choose it, with spaces between */
-    const char *summary;
-    bool binary;
-    vmt_write_export *write;
-};
-
-/* Ends with a NULL name. */
-extern const struct vmt_exporter vmt_exporters[];
-
-/* NULL if there is none. */
-const struct vmt_exporter *vmt_exporter_named(const char *name);
-const struct vmt_exporter *vmt_exporter_for_file(const char *path);
 
 vmt_write_export vmt_export_folded;
 vmt_write_export vmt_export_html;

@@ -4,7 +4,7 @@
 
 #include "base/file.h"
 #include "input/input.h"
-#include "output/exporters.h"
+#include "output/formats.h"
 
 /*
  * Writes the open `input` to `path`, or to standard output for NULL or `-`. `before` is NULL but

@@ -1,4 +1,4 @@
-#include "output/exporters.h"
+#include "output/formats.h"
 
 #include <string.h>
 #include <strings.h>
