@@ -41,7 +41,8 @@ download() {
     set -- -qq -o "Dir::Etc::SourceList=$work/sources.list" -o "Dir::Etc::SourceParts=$work/parts" \
         -o "Dir::State::Lists=$work/lists" -o "Dir::Cache=$work/cache" \
         -o "APT::Sandbox::User=$(id -un)" -o Acquire::Retries=2
-    apt-get "$@" update
+    # A repository that is down or out of date is left out, and the others may do.
+    apt-get "$@" update || true
     if [ "$form" = orig ]; then
         apt-get "$@" source --download-only --tar-only "$package"
         mv ./*.orig.tar.?z source
