@@ -1,6 +1,6 @@
 #include "format/stream.h"
 
-#include <stdlib.h>
+#include "format/heap.h"
 
 enum { FIRST_BLOCK = 1 << 10, FIRST_CACHE = 32, LARGEST_CACHE = 4096, MAX_NAMES = 4 };
 
@@ -16,10 +16,10 @@ struct pending {
 
 struct vmt_stream *vmt_stream_open(struct vmt_spool *spool, uint64_t context, const char *name)
 {
-    struct vmt_stream *stream = calloc(1, sizeof *stream);
-    struct vmt_cached_label *cache = stream ? calloc(FIRST_CACHE, sizeof *cache) : NULL;
+    struct vmt_stream *stream = vmt_heap_zeroed(1, sizeof *stream);
+    struct vmt_cached_label *cache = stream ? vmt_heap_zeroed(FIRST_CACHE, sizeof *cache) : NULL;
     if (!cache) {
-        free(stream);
+        vmt_heap_free(stream);
         return NULL;
     }
     stream->cache = cache;
@@ -49,9 +49,9 @@ void vmt_stream_close(struct vmt_stream *stream)
         return;
     seal(stream);
     vmt_spool_release(stream->spool);
-    free(stream->cache);
-    free(stream->shown);
-    free(stream);
+    vmt_heap_free(stream->cache);
+    vmt_heap_free(stream->shown);
+    vmt_heap_free(stream);
 }
 
 static inline uint32_t number_of(struct vmt_stream *stream, uint64_t id, enum vmt_kind kind,
@@ -137,9 +137,9 @@ static void grow_cache(struct vmt_stream *stream)
     while (slots < LARGEST_CACHE && slots * 2 * sizeof *stream->cache <= stream->block->size)
         slots *= 2;
     struct vmt_cached_label *cache =
-        slots > stream->cache_mask + 1 ? calloc(slots, sizeof *cache) : NULL;
+        slots > stream->cache_mask + 1 ? vmt_heap_zeroed(slots, sizeof *cache) : NULL;
     if (cache) {
-        free(stream->cache);
+        vmt_heap_free(stream->cache);
         stream->cache = cache;
         stream->cache_mask = slots - 1;
     }
@@ -150,9 +150,10 @@ static bool fit_stack(struct vmt_stream *stream, size_t depth)
     if (depth <= stream->stack_room)
         return true;
     size_t room = depth * 2 + 16 < VMT_MAX_DEPTH ? depth * 2 + 16 : VMT_MAX_DEPTH;
-    uint64_t *shown = depth <= room
-                          ? realloc(stream->shown, room * (sizeof *shown + sizeof *stream->pushed))
-                          : NULL;
+    uint64_t *shown =
+        depth <= room
+            ? vmt_heap_resize(stream->shown, room * (sizeof *shown + sizeof *stream->pushed))
+            : NULL;
     if (!shown)
         return false;
     stream->shown = shown;
@@ -283,10 +284,15 @@ bool vmt_stream_put(struct vmt_stream *stream, const struct vmt_record *record,
            put_any(stream, record, stack);
 }
 
-void vmt_stream_lose(struct vmt_stream *stream, uint64_t events)
+void vmt_stream_rest(struct vmt_stream *stream)
 {
     seal(stream);
     stream->next_size = FIRST_BLOCK;
+}
+
+void vmt_stream_lose(struct vmt_stream *stream, uint64_t events)
+{
+    vmt_stream_rest(stream);
     stream->context.as.context.gap = 1;
     atomic_fetch_add(&stream->spool->dropped_events, events);
 }

@@ -53,6 +53,9 @@ void vmt_stream_close(struct vmt_stream *stream);
 bool vmt_stream_put(struct vmt_stream *stream, const struct vmt_record *record,
                     const struct vmt_stack *stack);
 
+/* Gives the block back, for a stream that has gone idle. The next record opens a small one. */
+void vmt_stream_rest(struct vmt_stream *stream);
+
 /* Tells the reader that `events` were lost here, before they reached the stream. */
 void vmt_stream_lose(struct vmt_stream *stream, uint64_t events);
 

@@ -1,8 +1,8 @@
 #include "format/wire.h"
 
-#include <errno.h>
+#include "format/write.h"
+
 #include <string.h>
-#include <unistd.h>
 
 /* The table for four bits at a time is small enough for the compiler to work out. */
 #define CRC_BIT(crc) ((crc) >> 1 ^ ((crc)&1 ? 0x82f63b78U : 0))
@@ -46,26 +46,12 @@ uint32_t vmt_checksum(const uint8_t *bytes, size_t size)
     return ~checksum_portably(crc, bytes + done, size - done);
 }
 
-static int write_all(int fd, const uint8_t *bytes, size_t size)
-{
-    while (size > 0) {
-        ssize_t written = write(fd, bytes, size);
-        if (written < 0 && errno == EINTR)
-            continue;
-        if (written <= 0)
-            return written < 0 ? -errno : -EIO;
-        bytes += written;
-        size -= (size_t)written;
-    }
-    return 0;
-}
-
 int vmt_write_file_header(int fd)
 {
     uint8_t header[VMT_FILE_HEADER_SIZE] = VMT_MAGIC;
     vmt_put32(header + 8, VMT_VERSION);
     vmt_put32(header + 12, vmt_checksum(header, 12));
-    return write_all(fd, header, sizeof header);
+    return vmt_write_all(fd, header, sizeof header);
 }
 
 int vmt_write_chunk(int fd, uint32_t stream, uint32_t offset, const uint8_t *bytes, size_t size)
@@ -76,6 +62,6 @@ int vmt_write_chunk(int fd, uint32_t stream, uint32_t offset, const uint8_t *byt
     vmt_put32(header + 8, offset);
     vmt_put32(header + 12, vmt_checksum(bytes, size));
     vmt_put32(header + 16, vmt_checksum(header, 16));
-    int error = write_all(fd, header, sizeof header);
-    return error ? error : write_all(fd, bytes, size);
+    int error = vmt_write_all(fd, header, sizeof header);
+    return error ? error : vmt_write_all(fd, bytes, size);
 }

@@ -1,6 +1,8 @@
 /* Follows each stream's clock and stack, and hands the other records to their subjects. */
 #include "profile/feed.h"
 
+#include "format/label.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -230,6 +232,10 @@ static bool take_sample(struct vmt_feed *feed, struct vmt_lane *lane,
     int64_t start = clamp(end - (int64_t)weight, -FARTHEST, end);
     feed->process->samples++;
     vmt_add(&feed->process->sampled_time, weight);
+    const struct vmt_tree *tree = &feed->profile->tree;
+    const struct vmt_text *top = &tree->labels.at[tree->nodes.at[lane->node].label];
+    if (top->kind == VMT_KIND_GAP && !strcmp(top->text, vmt_not_sampled.text))
+        vmt_add(&feed->process->not_sampled_time, weight);
     if (feed->tracing || !vmt_lane_wanted(feed, lane) || !vmt_feed_covers(feed, start, end))
         return false;
     if (start < feed->from || end > feed->to) {
