@@ -1,5 +1,7 @@
 #include "attach/bpf/sites.h"
 
+#include "attach/bpf/events.h"
+
 #include <bpf/bpf.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -129,15 +131,15 @@ static int raise_line_semaphore(struct vmt_links *links, struct bpf_object *obje
 }
 
 int vmt_attach_sites(struct vmt_links *links, struct bpf_object *object,
-                     const struct vmt_probe_file *file, const struct vmt_tracer_options *options,
+                     const struct vmt_probe_file *file, const struct vmt_site_choice *choice,
                      enum vmt_stage stage, const char **failed)
 {
     const char *provider = file->sites[0].provider;
     bool python = strcmp(provider, "python") == 0;
-    unsigned mode = options->trace ? TRACE : options->only_samples ? WATCH : SAMPLE;
+    unsigned mode = choice->trace ? TRACE : choice->only_samples ? WATCH : SAMPLE;
     struct bpf_program *program = bpf_object__find_program_by_name(object, "on_probe");
     int error = 0;
-    if (options->alloc_bytes)
+    if (choice->alloc)
         mode |= ALLOC;
     for (const struct probe *probe = python ? python_probes : vmtap_probes; probe->name && !error;
          probe++) {
@@ -145,10 +147,10 @@ int vmt_attach_sites(struct vmt_links *links, struct bpf_object *object,
         if (!(probe->modes & mode) || !(probe->modes & STATE) != (stage == VMT_STAGE_EVENTS) ||
             !vmt_probe_sites(file, probe->name))
             continue;
-        if (options->trace)
+        if (choice->trace)
             usdt.usdt_cookie &= ~(uint64_t)VMT_COOKIE_STACK;
         *failed = probe->name;
-        error = vmt_links_add(links, bpf_program__attach_usdt(program, options->pid, file->path,
+        error = vmt_links_add(links, bpf_program__attach_usdt(program, choice->pid, file->path,
                                                               provider, probe->name, &usdt));
         if (!error)
             links->at[links->count - 1].type = UINT64_C(1) << (probe->cookie & VMT_COOKIE_TYPE);
@@ -156,7 +158,7 @@ int vmt_attach_sites(struct vmt_links *links, struct bpf_object *object,
     if (error || !python || stage != VMT_STAGE_EVENTS)
         return error;
     *failed = "line";
-    return raise_line_semaphore(links, object, file, options->pid);
+    return raise_line_semaphore(links, object, file, choice->pid);
 }
 
 /*

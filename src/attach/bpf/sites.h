@@ -2,7 +2,6 @@
 #ifndef VMT_ATTACH_BPF_SITES_H
 #define VMT_ATTACH_BPF_SITES_H
 
-#include "attach/bpf/tracer.h"
 #include "attach/probes.h"
 
 #include <bpf/libbpf.h>
@@ -26,9 +25,15 @@ enum vmt_stage {
     VMT_STAGE_STATE,
 };
 
+/* Whose probes to attach, and what for. */
+struct vmt_site_choice {
+    pid_t pid;
+    bool trace, only_samples, alloc;
+};
+
 /* `*failed` gets the name of the probe that an error is about. */
 int vmt_attach_sites(struct vmt_links *links, struct bpf_object *object,
-                     const struct vmt_probe_file *file, const struct vmt_tracer_options *options,
+                     const struct vmt_probe_file *file, const struct vmt_site_choice *choice,
                      enum vmt_stage stage, const char **failed);
 
 /* Whether the probes of this loaded object would fire only in a process's main thread. */

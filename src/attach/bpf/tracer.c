@@ -238,12 +238,15 @@ bool vmt_tracer_open(struct vmt_tracer *tracer, struct vmt_tracer_options *optio
 
 static bool attach_stage(struct vmt_tracer *tracer, enum vmt_stage stage)
 {
+    const struct vmt_tracer_options *options = &tracer->options;
+    struct vmt_site_choice choice = {options->pid, options->trace, options->only_samples,
+                                     options->alloc_bytes != 0};
     for (size_t at = 0; at < tracer->found.count; at++) {
         const char *probe = "";
         char action[100];
         *complaint = '\0';
         int error = vmt_attach_sites(&tracer->links, tracer->object, &tracer->found.files[at],
-                                     &tracer->options, stage, &probe);
+                                     &choice, stage, &probe);
         /* A target that ends once events have begun leaves a short recording, not an error. */
         if (error && !(stage == VMT_STAGE_STATE && vmt_tracer_target_exited(tracer))) {
             snprintf(action, sizeof action, "attach to %s in", probe);
