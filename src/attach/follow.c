@@ -1,6 +1,7 @@
 #include "attach/follow.h"
 
 #include "attach/probes.h"
+#include "base/memory.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -9,40 +10,26 @@
 #include <string.h>
 #include <sys/wait.h>
 
-struct set {
-    pid_t *ids;
-    size_t count;
-};
-
 struct vmt_follower {
-    struct set loading; /* tasks that have mapped code, and not yet closed its file */
-    struct set probed;  /* processes that have been held */
+    struct vmt_map loading; /* tasks that have mapped code, and not yet closed its file */
+    struct vmt_map probed;  /* processes that have been held */
 };
 
 void vmt_follow_free(struct vmt_follower *follower)
 {
     if (follower) {
-        free(follower->loading.ids);
-        free(follower->probed.ids);
+        free(follower->loading.slots);
+        free(follower->probed.slots);
     }
     free(follower);
 }
 
-static bool has(const struct set *set, pid_t id)
+/* Puts `id` into a set or takes it out, and returns whether it was there. */
+static bool mark(struct vmt_map *set, pid_t id, bool member)
 {
-    for (size_t at = 0; at < set->count; at++)
-        if (set->ids[at] == id)
-            return true;
-    return false;
-}
-
-static void add(struct set *set, pid_t id)
-{
-    pid_t *ids = has(set, id) ? NULL : realloc(set->ids, (set->count + 1) * sizeof *ids);
-    if (ids) {
-        set->ids = ids;
-        ids[set->count++] = id;
-    }
+    bool was = vmt_map_get(set, (uint64_t)id, 0);
+    vmt_map_set(set, (uint64_t)id, 0, member);
+    return was;
 }
 
 #if defined(VMT_LINUX) && defined(VMT_LIBELF)
@@ -70,17 +57,6 @@ struct call {
 static long trace(int request, pid_t task, uintptr_t address, uintptr_t data)
 {
     return syscall(SYS_ptrace, (long)request, (long)task, address, data);
-}
-
-static bool take(struct set *set, pid_t id)
-{
-    for (size_t at = 0; at < set->count; at++) {
-        if (set->ids[at] == id) {
-            set->ids[at] = set->ids[--set->count];
-            return true;
-        }
-    }
-    return false;
 }
 
 static pid_t process_of(pid_t task)
@@ -116,8 +92,8 @@ static bool has_loaded_probes(struct vmt_follower *follower, pid_t task)
         return false;
     if (call.number == MAP_CALL && (call.arguments[2] & PROT_EXEC) &&
         !(call.arguments[3] & MAP_ANONYMOUS))
-        add(&follower->loading, task);
-    if (call.number != SYS_close || !take(&follower->loading, task))
+        mark(&follower->loading, task, true);
+    if (call.number != SYS_close || !mark(&follower->loading, task, false))
         return false;
     snprintf(path, sizeof path, "/proc/%d/fd/%d", (int)task, (int)call.arguments[0]);
     return has_probes(path);
@@ -129,13 +105,13 @@ struct vmt_follower *vmt_follow(pid_t command)
               PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEEXEC | PTRACE_O_TRACEFORK |
                   PTRACE_O_TRACEVFORK | PTRACE_O_TRACECLONE) != 0)
         return NULL;
-    return calloc(1, sizeof(struct vmt_follower));
+    return vmt_allocate(1, sizeof(struct vmt_follower));
 }
 
 bool vmt_follow_event(struct vmt_follower *follower, pid_t task, int status, struct vmt_held *held)
 {
     if (!WIFSTOPPED(status)) {
-        take(&follower->loading, task);
+        mark(&follower->loading, task, false);
         return false;
     }
     int event = status >> 16;
@@ -145,17 +121,17 @@ bool vmt_follow_event(struct vmt_follower *follower, pid_t task, int status, str
     if (event == PTRACE_EVENT_EXEC) {
         char path[64];
         snprintf(path, sizeof path, "/proc/%d/exe", (int)task);
-        take(&follower->probed, task);
+        mark(&follower->probed, task, false);
         probed = has_probes(path);
     }
     /* The other OS threads of a process that has been held are let go as they next stop. */
     pid_t pid = probed || follower->probed.count ? process_of(task) : task;
-    if (has(&follower->probed, pid)) {
+    if (vmt_map_get(&follower->probed, (uint64_t)pid, 0)) {
         trace(PTRACE_DETACH, task, 0, pending);
         return false;
     }
     if (probed) {
-        add(&follower->probed, pid);
+        mark(&follower->probed, pid, true);
         *held = (struct vmt_held){.pid = pid, .task = task};
     } else if (event == EVENT_STOP && WSTOPSIG(status) != SIGTRAP) {
         trace(PTRACE_LISTEN, task, 0, 0);
@@ -184,14 +160,13 @@ void vmt_follow_release(const struct vmt_held *held)
 
 struct vmt_follower *vmt_follow(pid_t command)
 {
-    return kill(command, SIGSTOP) == 0 ? calloc(1, sizeof(struct vmt_follower)) : NULL;
+    return kill(command, SIGSTOP) == 0 ? vmt_allocate(1, sizeof(struct vmt_follower)) : NULL;
 }
 
 bool vmt_follow_event(struct vmt_follower *follower, pid_t task, int status, struct vmt_held *held)
 {
-    if (!WIFSTOPPED(status) || has(&follower->probed, task))
+    if (!WIFSTOPPED(status) || mark(&follower->probed, task, true))
         return false;
-    add(&follower->probed, task);
     *held = (struct vmt_held){.pid = task};
     return true;
 }

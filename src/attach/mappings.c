@@ -1,6 +1,8 @@
 /* The files that a process has mapped, and a path to each that works from outside it. */
 #include "attach/probes.h"
 
+#include "base/memory.h"
+
 #include <errno.h>
 
 #if defined(VMT_LINUX) && defined(VMT_LIBELF)
@@ -8,7 +10,6 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -63,33 +64,27 @@ static bool find_path(pid_t pid, const struct mapping *mapping, char *path, size
     return true;
 }
 
-static int add_mapping(pid_t pid, const struct mapping *mapping, const char *provider,
-                       struct vmt_probe_files *found)
+static void add_mapping(pid_t pid, const struct mapping *mapping, const char *provider,
+                        struct vmt_probe_files *found)
 {
     char path[PATH_MAX];
     struct stat about;
     size_t before = found->count;
     if (!find_path(pid, mapping, path, sizeof path, &about)) {
         found->unreadable++;
-        return 0;
+        return;
     }
     for (size_t at = 0; at < before; at++)
         if (same_file(found->files[at].path, &about))
-            return 0;
+            return;
     int error = vmt_probes_of_file(path, provider, found);
-    if (error == -ENOMEM)
-        return error;
     found->unreadable += error && error != -ENOEXEC;
     if (found->count > before) {
-        char *name = strdup(mapping->name);
-        if (!name)
-            return -ENOMEM;
         free(found->files[before].name);
-        found->files[before].name = name;
+        found->files[before].name = vmt_copy_text(mapping->name, strlen(mapping->name));
         found->files[before].bias =
             mapping->start - mapping->offset - found->files[before].code_shift;
     }
-    return 0;
 }
 
 int vmt_probes_of_process(pid_t pid, const char *provider, struct vmt_probe_files *found)
@@ -102,17 +97,16 @@ int vmt_probes_of_process(pid_t pid, const char *provider, struct vmt_probe_file
     char *line = NULL;
     size_t room = 0;
     bool any = false;
-    int error = 0;
-    while (!error && getline(&line, &room, maps) > 0) {
+    while (getline(&line, &room, maps) > 0) {
         struct mapping mapping;
         any = true;
         if (parse_code_mapping(line, &mapping))
-            error = add_mapping(pid, &mapping, provider, found);
+            add_mapping(pid, &mapping, provider, found);
     }
     free(line);
     fclose(maps);
     /* A zombie has no mappings. */
-    return any ? error : -ESRCH;
+    return any ? 0 : -ESRCH;
 }
 
 #else

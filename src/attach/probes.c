@@ -1,7 +1,8 @@
 #include "attach/probes.h"
 
+#include "base/memory.h"
+
 #include <errno.h>
-#include <stdlib.h>
 #include <string.h>
 
 static void free_file(struct vmt_probe_file *file)
@@ -47,38 +48,30 @@ static uint64_t read_address(const unsigned char *bytes, size_t size, bool big_e
 }
 
 /* A note holds three addresses (the site, .stapsdt.base, the semaphore), then three strings. */
-static int add_site(struct vmt_probe_file *file, const GElf_Ehdr *header, const unsigned char *note,
-                    size_t size, const char *provider)
+static void add_site(struct vmt_probe_file *file, const GElf_Ehdr *header,
+                     const unsigned char *note, size_t size, const char *provider)
 {
     size_t word = header->e_ident[EI_CLASS] == ELFCLASS64 ? 8 : 4;
     bool big_endian = header->e_ident[EI_DATA] == ELFDATA2MSB;
     if (size <= 3 * word)
-        return 0;
+        return;
     size_t text_size = size - 3 * word;
     /* Three spare NULs end the strings of a note that was cut short. */
-    char *text = calloc(text_size + 3, 1);
-    if (!text)
-        return -ENOMEM;
-    memcpy(text, note + 3 * word, text_size);
+    char *text = memcpy(vmt_allocate(text_size + 3, 1), note + 3 * word, text_size);
     if (provider && strcmp(text, provider) != 0) {
         free(text);
-        return 0;
-    }
-    struct vmt_site *sites = realloc(file->sites, (file->site_count + 1) * sizeof *sites);
-    if (!sites) {
-        free(text);
-        return -ENOMEM;
+        return;
     }
     char *name = text + strlen(text) + 1;
-    file->sites = sites;
-    sites[file->site_count++] = (struct vmt_site){
+    file->sites =
+        vmt_reserve(file->sites, &file->site_room, file->site_count + 1, sizeof *file->sites);
+    file->sites[file->site_count++] = (struct vmt_site){
         .provider = text,
         .name = name,
         .operands = name + strlen(name) + 1,
         .address = read_address(note, word, big_endian),
         .semaphore = read_address(note + 2 * word, word, big_endian),
     };
-    return 0;
 }
 
 static int read_notes(Elf *elf, const char *provider, struct vmt_probe_file *file)
@@ -103,12 +96,9 @@ static int read_notes(Elf *elf, const char *provider, struct vmt_probe_file *fil
         size_t body;
         for (size_t at = 0; data && (at = gelf_getnote(data, at, &note, &owner, &body));) {
             const unsigned char *bytes = data->d_buf;
-            if (note.n_type != NOTE_STAPSDT || note.n_namesz != sizeof "stapsdt" ||
-                memcmp(bytes + owner, "stapsdt", sizeof "stapsdt") != 0)
-                continue;
-            int error = add_site(file, &header, bytes + body, note.n_descsz, provider);
-            if (error)
-                return error;
+            if (note.n_type == NOTE_STAPSDT && note.n_namesz == sizeof "stapsdt" &&
+                memcmp(bytes + owner, "stapsdt", sizeof "stapsdt") == 0)
+                add_site(file, &header, bytes + body, note.n_descsz, provider);
         }
     }
     return 0;
@@ -137,20 +127,13 @@ int vmt_probes_of_file(const char *path, const char *provider, struct vmt_probe_
 {
     struct vmt_probe_file file = {0};
     int error = read_file(path, provider, &file);
-    if (!error && file.site_count > 0) {
-        struct vmt_probe_file *files = realloc(found->files, (found->count + 1) * sizeof *files);
-        if (files)
-            found->files = files;
-        file.path = strdup(path);
-        file.name = strdup(path);
-        if (files && file.path && file.name) {
-            files[found->count++] = file;
-            return 0;
-        }
-        error = -ENOMEM;
-    }
-    free_file(&file);
-    return error;
+    if (file.site_count == 0)
+        return error;
+    file.path = vmt_copy_text(path, strlen(path));
+    file.name = vmt_copy_text(path, strlen(path));
+    found->files = vmt_reserve(found->files, &found->room, found->count + 1, sizeof file);
+    found->files[found->count++] = file;
+    return 0;
 }
 
 #else

@@ -25,14 +25,14 @@ struct vmt_probe_file {
     char *path; /* opens the file from here; for a process, maybe only while it lives */
     char *name; /* what the user or the process calls it */
     struct vmt_site *sites;
-    size_t site_count;
+    size_t site_count, site_room;
     uint64_t code_shift; /* the address of its code, less the offset of that in the file */
     uint64_t bias;       /* in a process: what to add to an address of the file */
 };
 
 struct vmt_probe_files {
     struct vmt_probe_file *files;
-    size_t count;
+    size_t count, room;
     size_t unreadable; /* mapped files that could not be opened, and may hold more */
 };
 

@@ -1,6 +1,5 @@
 #include "attach/target.h"
 
-#include "base/memory.h"
 #include "base/message.h"
 
 #ifdef VMT_LIBBPF
@@ -37,8 +36,7 @@ int vmt_target_open(struct vmt_target *target)
 {
     static const int endings[] = {SIGINT, SIGTERM, SIGHUP};
     struct vmt_tracer_options *options = &target->options.tracer;
-    bool samples = !options->trace;
-    if (samples && options->interval < VMT_TRACER_MIN_INTERVAL)
+    if (!options->trace && options->interval < VMT_TRACER_MIN_INTERVAL)
         return vmt_usage_error(options->only_samples ? "top" : "record",
                                "with -p, the kernel's timer needs an --interval of 10us or more");
     read_text(options->pid, "cmdline", target->command, sizeof target->command);
@@ -47,12 +45,10 @@ int vmt_target_open(struct vmt_target *target)
     target->tracer = vmt_must(vmt_tracer_new());
     if (!vmt_tracer_open(target->tracer, options))
         return vmt_error("%s", vmt_tracer_message(target->tracer));
-    if (samples && options->trace)
-        vmt_note("CPython publishes no stack to sample, so every call is traced, which slows it");
     for (size_t at = 0; at < sizeof endings / sizeof *endings; at++)
         sigaction(endings[at], &(struct sigaction){.sa_handler = interrupt, .sa_flags = SA_RESTART},
                   NULL);
-    target->session = vmt_must(vmt_session_new(target->tracer, &target->options));
+    target->session = vmt_session_new(target->tracer, &target->options);
     if (!vmt_tracer_start(target->tracer, &target->start))
         return vmt_error("%s", vmt_tracer_message(target->tracer));
     target->now = target->start;
@@ -72,7 +68,7 @@ bool vmt_target_follow(struct vmt_target *target, int fd, uint64_t deadline)
     bool exited = vmt_tracer_target_exited(target->tracer);
     uint64_t now = vmt_tracer_now();
     if (!vmt_session_read(target->session)) {
-        vmt_session_settle(target->session, now, false);
+        vmt_session_catch_up(target->session, now, false);
         target->now = now;
     }
     return !interrupted && !exited && !vmt_session_totals(target->session).replaced;

@@ -102,10 +102,10 @@ static int parse(int argc, char **argv, struct request *request)
     return status;
 }
 
-static const char *find_problem(const struct request *request, bool has_command)
+static const char *find_problem(const struct request *request, bool has_command,
+                                struct vmtap_options *complete)
 {
     const struct vmtap_options *options = &request->job.options;
-    struct vmtap_options complete;
     if (has_command == (request->pid != 0))
         return "give either a command or -p PID";
     if ((options->flags & VMTAP_TRACE) && options->interval_ns)
@@ -115,7 +115,7 @@ static const char *find_problem(const struct request *request, bool has_command)
         return "--native, --lines, --perf-map and --lua need a command, not -p";
     if (!strcmp(options->path, "-"))
         return "a recording goes to a file, since each child process writes its own";
-    return vmt_options_complete(&complete, options);
+    return vmt_options_complete(complete, options);
 }
 
 int cli_record(int argc, char **argv)
@@ -129,9 +129,10 @@ int cli_record(int argc, char **argv)
         fputs(help, stdout);
         return 0;
     }
-    const char *problem = find_problem(&request, optind < argc);
+    struct vmtap_options complete;
+    const char *problem = find_problem(&request, optind < argc, &complete);
     if (problem)
         return vmt_usage_error("record", "%s", problem);
-    return request.pid ? vmt_record_process(request.pid, &request.job.options)
+    return request.pid ? vmt_record_process(request.pid, &complete)
                        : vmt_record_command(argv + optind, &request.job);
 }

@@ -1,5 +1,6 @@
 #include "native/binary.h"
 
+#include "base/message.h"
 #include "format/snapshot.h"
 
 #include <elfutils/libdwfl.h>
@@ -16,22 +17,12 @@
 #include <libiberty/demangle.h>
 #endif
 
-#define HASH_NONFATAL_OOM 1
-#include <uthash.h>
-
-struct cached_site {
-    UT_hash_handle hh;
-    uint64_t address;
-    struct vmt_site site;
-};
-
 struct vmt_binary {
-    UT_hash_handle hh;
     struct vmt_binaries *set;
     Dwfl *session;
     Dwfl_Module *module;
-    struct cached_site *sites;
-    struct vmt_site nameless; /* its label is set once the file has been tried */
+    struct vmt_index addresses;
+    struct vmt_address nameless; /* its label is set once the file has been tried */
     size_t build_id_size;
     char path[]; /* then a NUL and the build id */
 };
@@ -40,22 +31,17 @@ struct vmt_binary *vmt_binary_get(struct vmt_binaries *binaries, const char *pat
                                   const void *build_id, size_t build_id_size)
 {
     size_t path_size = strlen(path) + 1;
-    struct vmt_binary *binary = calloc(1, sizeof *binary + path_size + build_id_size);
-    struct vmt_binary *known;
-    if (!binary)
-        return NULL;
+    uint64_t key = vmt_label_hash(VMT_KIND_TEXT, path, path_size) +
+                   vmt_label_hash(VMT_KIND_NATIVE, build_id, build_id_size);
+    struct vmt_binary *binary = vmt_index_get(&binaries->table, key);
+    if (binary)
+        return binary;
+    binary = vmt_index_add(&binaries->table, key, sizeof *binary + path_size + build_id_size);
     binary->set = binaries;
     binary->build_id_size = build_id_size;
     memcpy(binary->path, path, path_size);
     memcpy(binary->path + path_size, build_id, build_id_size);
-    HASH_FIND(hh, binaries->table, binary->path, path_size + build_id_size, known);
-    if (!known) {
-        HASH_ADD_KEYPTR(hh, binaries->table, binary->path, path_size + build_id_size, binary);
-        if (binary->hh.tbl)
-            return binary;
-    }
-    free(binary);
-    return known;
+    return binary;
 }
 
 /* The kernel's library has no file. This process has the same one, if the build ids agree. */
@@ -121,7 +107,8 @@ static void try_binary(struct vmt_binary *binary)
     const char *problem = open_binary(binary);
     if (problem) {
         binary->module = NULL;
-        binary->set->warn(binary->path, problem);
+        vmt_note("cannot use %s: %s. Its frames have no names, and their stacks are cut",
+                 binary->path, problem);
     }
 }
 
@@ -173,7 +160,7 @@ static bool is_stub(Dwfl_Module *module, Dwarf_Addr address)
     return name && !strncmp(name, ".plt", strlen(".plt"));
 }
 
-static void describe(const struct vmt_binary *binary, uint64_t address, struct vmt_site *site)
+static void describe(const struct vmt_binary *binary, uint64_t address, struct vmt_address *site)
 {
     GElf_Off offset;
     GElf_Sym symbol;
@@ -193,51 +180,28 @@ static void describe(const struct vmt_binary *binary, uint64_t address, struct v
     }
 }
 
-struct vmt_site *vmt_binary_site(struct vmt_binary *binary, uint64_t address)
+struct vmt_address *vmt_binary_address(struct vmt_binary *binary, uint64_t address)
 {
     if (!binary->nameless.label)
         try_binary(binary);
     if (!binary->module)
         return &binary->nameless;
-    struct cached_site *cached;
-    HASH_FIND(hh, binary->sites, &address, sizeof address, cached);
-    if (cached)
-        return &cached->site;
-    cached = calloc(1, sizeof *cached);
-    if (cached) {
-        cached->address = address;
-        HASH_ADD(hh, binary->sites, address, sizeof address, cached);
+    struct vmt_address *known = vmt_index_get(&binary->addresses, address);
+    if (!known) {
+        known = vmt_index_add(&binary->addresses, address, sizeof *known);
+        describe(binary, address, known);
     }
-    if (!cached || !cached->hh.tbl) {
-        free(cached);
-        binary->set->names->failed = true;
-        return &binary->nameless;
-    }
-    describe(binary, address, &cached->site);
-    return &cached->site;
-}
-
-static void free_binary(struct vmt_binary *binary)
-{
-    struct cached_site *cached = binary->sites;
-    HASH_CLEAR(hh, binary->sites);
-    while (cached) {
-        struct cached_site *next = cached->hh.next;
-        free(cached->site.rules);
-        free(cached);
-        cached = next;
-    }
-    dwfl_end(binary->session);
-    free(binary);
+    return known;
 }
 
 void vmt_binaries_clear(struct vmt_binaries *binaries)
 {
-    struct vmt_binary *binary = binaries->table;
-    HASH_CLEAR(hh, binaries->table);
-    while (binary) {
-        struct vmt_binary *next = binary->hh.next;
-        free_binary(binary);
-        binary = next;
+    for (size_t at = 0; at < binaries->table.count; at++) {
+        struct vmt_binary *binary = binaries->table.at[at].item;
+        for (size_t place = 0; place < binary->addresses.count; place++)
+            free(((struct vmt_address *)binary->addresses.at[place].item)->rules);
+        vmt_index_clear(&binary->addresses);
+        dwfl_end(binary->session);
     }
+    vmt_index_clear(&binaries->table);
 }

@@ -8,7 +8,7 @@
 
 struct vmt_binary;
 
-struct vmt_site {
+struct vmt_address {
     const char *label;
     bool named;         /* otherwise the label is the file's */
     Dwarf_Frame *rules; /* NULL if there are none */
@@ -18,20 +18,19 @@ struct vmt_site {
     bool dispatches;
 };
 
-/* Empty when zeroed, but for the first three members. */
+/* Empty when zeroed, but for the first two members. */
 struct vmt_binaries {
     struct vmt_names *names;
-    void (*warn)(const char *path, const char *problem);
     uint64_t recorded_at; /* Unix time, in nanoseconds */
-    struct vmt_binary *table;
+    struct vmt_index table;
 };
 
-/* Finds or adds a file, and does not yet open it. NULL: no memory. */
+/* Finds or adds a file, and does not yet open it. */
 struct vmt_binary *vmt_binary_get(struct vmt_binaries *binaries, const char *path,
                                   const void *build_id, size_t build_id_size);
 
 /* `address` is the file's own. A file that is gone or has changed gives no names and no rules. */
-struct vmt_site *vmt_binary_site(struct vmt_binary *binary, uint64_t address);
+struct vmt_address *vmt_binary_address(struct vmt_binary *binary, uint64_t address);
 
 void vmt_binaries_clear(struct vmt_binaries *binaries);
 

@@ -11,14 +11,12 @@
 
 struct vmt_finish;
 
-/* `warn` hears of each file that gives no names, once. NULL: no memory. */
-struct vmt_finish *vmt_finish_new(bool keep_dispatch,
-                                  void (*warn)(const char *path, const char *problem));
+struct vmt_finish *vmt_finish_new(bool keep_dispatch);
 void vmt_finish_free(struct vmt_finish *finish);
 
-/* Each takes the records of one reading, in order. They return 0 or a negative errno. */
-int vmt_finish_survey(struct vmt_finish *finish, const struct vmt_reader *reader,
-                      const struct vmt_record *record);
+/* Each takes the records of one reading, in order. An int is 0 or a negative errno. */
+void vmt_finish_survey(struct vmt_finish *finish, const struct vmt_reader *reader,
+                       const struct vmt_record *record);
 int vmt_finish_write(struct vmt_finish *finish, const struct vmt_reader *reader,
                      const struct vmt_record *record, int fd);
 

@@ -24,12 +24,6 @@ struct job {
     uint64_t records; /* that the first reading saw; a file may grow */
 };
 
-static void warn(const char *path, const char *problem)
-{
-    vmt_note("cannot use %s: %s. Its frames have no names, and their stacks are cut", path,
-             problem);
-}
-
 static void take_process(struct job *job, const struct vmt_reader *reader,
                          const struct vmt_record *record)
 {
@@ -42,21 +36,19 @@ static void take_process(struct job *job, const struct vmt_reader *reader,
 
 static int survey(struct job *job)
 {
-    struct vmt_reader *reader = vmt_reader_new(job->file);
+    struct vmt_reader *reader = vmt_must(vmt_reader_new(job->file));
     struct vmt_record record;
-    enum vmt_read result = VMT_READ_RECORD;
-    int error = reader && job->finish ? 0 : -ENOMEM;
-    while (!error && (result = vmt_reader_next(reader, &record)) == VMT_READ_RECORD) {
+    enum vmt_read result;
+    while ((result = vmt_reader_next(reader, &record)) == VMT_READ_RECORD) {
         if (record.type == VMT_PROCESS)
             take_process(job, reader, &record);
-        error = vmt_finish_survey(job->finish, reader, &record);
+        vmt_finish_survey(job->finish, reader, &record);
         job->records++;
     }
     job->whole = result == VMT_READ_END;
     int status = 0;
-    if (error || (!job->whole && result != VMT_READ_CUT))
-        status =
-            vmt_error("%s: %s", job->path, error ? strerror(-error) : vmt_reader_message(reader));
+    if (!job->whole && result != VMT_READ_CUT)
+        status = vmt_error("%s: %s", job->path, vmt_reader_message(reader));
     vmt_reader_free(reader);
     return status;
 }
@@ -65,9 +57,9 @@ static int rewrite(struct job *job, int fd)
 {
     if (fseek(job->file, 0, SEEK_SET) != 0)
         return -errno;
-    struct vmt_reader *reader = vmt_reader_new(job->file);
+    struct vmt_reader *reader = vmt_must(vmt_reader_new(job->file));
     struct vmt_record record;
-    int error = reader ? 0 : -ENOMEM;
+    int error = 0;
     for (uint64_t left = job->records; !error && left > 0; left--)
         error = vmt_reader_next(reader, &record) == VMT_READ_RECORD
                     ? vmt_finish_write(job->finish, reader, &record, fd)
@@ -119,7 +111,7 @@ int vmt_finish_file(const char *path, const char *output, bool keep_dispatch)
     struct job job = {.path = path, .file = fopen(path, "rb")};
     if (!job.file)
         return vmt_error("cannot read %s: %s", path, strerror(errno));
-    job.finish = vmt_finish_new(keep_dispatch, warn);
+    job.finish = vmt_finish_new(keep_dispatch);
     int status = survey(&job);
     if (status == 0)
         status = finish_surveyed(&job, output);

@@ -2,13 +2,13 @@
 #ifndef VMT_NATIVE_NAMES_H
 #define VMT_NATIVE_NAMES_H
 
+#include "base/memory.h"
 #include "format/label.h"
 #include "format/reader.h"
 
-/* Empty when zeroed. */
+/* Empty when zeroed. Clear `by_id`. */
 struct vmt_names {
-    struct vmt_named *table;
-    bool failed; /* memory ran out, and some label is [unknown] for that reason */
+    struct vmt_index by_id;
 };
 
 const char *vmt_names_get(struct vmt_names *names, enum vmt_kind kind, const char *text);
@@ -17,6 +17,5 @@ const char *vmt_names_copy(struct vmt_names *names, struct vmt_text label);
 /* The label of a native frame, shortened as an engine's would be. */
 const char *vmt_names_native(struct vmt_names *names, const char *before, const char *text,
                              const char *after);
-void vmt_names_clear(struct vmt_names *names);
 
 #endif

@@ -1,21 +1,9 @@
 #include "native/ranges.h"
 
-#include <stdlib.h>
-
-bool vmt_ranges_add(struct vmt_ranges *ranges, struct vmt_range range)
+void vmt_ranges_add(struct vmt_ranges *ranges, struct vmt_range range)
 {
-    if (range.owner && range.end <= range.start)
-        return true;
-    if (ranges->count == ranges->room) {
-        size_t room = 2 * ranges->room + 16;
-        struct vmt_range *grown = realloc(ranges->at, room * sizeof *grown);
-        if (!grown)
-            return false;
-        ranges->at = grown;
-        ranges->room = room;
-    }
-    ranges->at[ranges->count++] = range;
-    return true;
+    if (!range.owner || range.end > range.start)
+        *VMT_APPEND(*ranges) = range;
 }
 
 static int compare(const void *left, const void *right)

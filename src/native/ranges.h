@@ -2,9 +2,9 @@
 #ifndef VMT_NATIVE_RANGES_H
 #define VMT_NATIVE_RANGES_H
 
+#include "base/memory.h"
+
 #include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
 
 struct vmt_range {
     uint64_t start, end;
@@ -21,8 +21,8 @@ struct vmt_ranges {
     size_t recent;
 };
 
-/* In any order. A range lasts until its end, or the next with its start. False: no memory. */
-bool vmt_ranges_add(struct vmt_ranges *ranges, struct vmt_range range);
+/* In any order. A range lasts until its end, or the next with its start. */
+void vmt_ranges_add(struct vmt_ranges *ranges, struct vmt_range range);
 /* Once, before the first search. */
 void vmt_ranges_sort(struct vmt_ranges *ranges);
 /* NULL if there is none. */

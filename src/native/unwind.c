@@ -142,7 +142,7 @@ enum step { STEPPED, ENDED, LOST };
 static enum step step_out(struct cursor *cursor, struct vmt_native_frame *frame)
 {
     const struct machine *machine = cursor->machine;
-    const struct vmt_site *site = frame->site;
+    const struct vmt_address *site = frame->site;
     Dwarf_Op *steps;
     size_t count;
     bool from_signal;
@@ -200,7 +200,7 @@ void vmt_unwind(struct vmt_address_space *space, uint64_t time, uint64_t machine
         *frame = (struct vmt_native_frame){code ? code->owner : NULL, NULL, low, low};
         if (!module)
             return;
-        frame->site = vmt_binary_site(module->owner, address - module->bias);
+        frame->site = vmt_binary_address(module->owner, address - module->bias);
         frame->label = frame->site->label;
         step = step_out(&cursor, frame);
     }

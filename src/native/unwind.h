@@ -10,9 +10,9 @@ enum { VMT_MAX_NATIVE_DEPTH = 2048 };
 
 /* It holds the stack from `low` up to `high`, where its caller's frame begins. */
 struct vmt_native_frame {
-    const char *label;     /* NULL where nothing is known */
-    struct vmt_site *site; /* NULL there, and in generated code */
-    uint64_t low, high;    /* equal if the frame's size is unknown */
+    const char *label;        /* NULL where nothing is known */
+    struct vmt_address *site; /* NULL there, and in generated code */
+    uint64_t low, high;       /* equal if the frame's size is unknown */
 };
 
 struct vmt_native_stack {

@@ -27,7 +27,7 @@ static bool is_listed(const char *list, const char *name)
 
 static bool is_declared(const struct vmt_weave *weave, const struct vmt_native_frame *frame)
 {
-    struct vmt_site *site = frame->site;
+    struct vmt_address *site = frame->site;
     if (!site || !site->named || !weave->dispatch)
         return false;
     if (site->dispatch_list != weave->dispatch) {

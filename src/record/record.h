@@ -13,7 +13,7 @@ struct vmt_record_job {
 };
 
 int vmt_record_command(char *const *command, const struct vmt_record_job *job);
-/* Until the process exits, the duration ends or Ctrl-C. */
+/* Until the process exits, the duration ends or Ctrl-C. `options` have their defaults. */
 int vmt_record_process(pid_t pid, const struct vmtap_options *options);
 
 struct vmt_recorded {

@@ -6,8 +6,6 @@
  */
 #include "attach/bpf/state.h"
 
-#include <stdlib.h>
-
 struct vmt_stack vmt_sampled_stack(struct vmt_session *session, const struct vmt_received *received)
 {
     const struct vmt_event *event = received->event;
@@ -21,7 +19,7 @@ struct vmt_stack vmt_sampled_stack(struct vmt_session *session, const struct vmt
     return (struct vmt_stack){session->stack, depth};
 }
 
-static void put_sample(struct vmt_session *session, const struct vmt_os_thread *os_thread,
+static void put_sample(struct vmt_session *session, const struct vmt_attached_thread *os_thread,
                        const struct vmt_stack *stack, uint64_t weight, uint64_t wait)
 {
     struct vmt_record record = {VMT_SAMPLE, .time = os_thread->since, .as.sample = {weight, wait}};
@@ -34,7 +32,7 @@ static void put_sample(struct vmt_session *session, const struct vmt_os_thread *
     vmt_session_put(session, context, &record, stack);
 }
 
-static void pass_time(struct vmt_os_thread *os_thread, uint64_t now)
+static void pass_time(struct vmt_attached_thread *os_thread, uint64_t now)
 {
     if (now <= os_thread->since)
         return;
@@ -45,40 +43,25 @@ static void pass_time(struct vmt_os_thread *os_thread, uint64_t now)
     os_thread->since = now;
 }
 
-void vmt_sampled_settle(struct vmt_session *session, struct vmt_os_thread *os_thread, uint64_t now)
+void vmt_sampled_catch_up(struct vmt_session *session, struct vmt_attached_thread *os_thread,
+                          uint64_t now)
 {
     if (!os_thread->waiting)
         return;
     pass_time(os_thread, now);
     if (!os_thread->context || os_thread->owed_wait < session->options.tracer.interval)
         return;
-    put_sample(session, os_thread, &(struct vmt_stack){os_thread->labels, os_thread->depth},
+    put_sample(session, os_thread,
+               &(struct vmt_stack){os_thread->labels.at, os_thread->labels.count},
                os_thread->owed_wait, os_thread->owed_wait);
     os_thread->owed_wait = 0;
-}
-
-static void begin_wait(struct vmt_session *session, struct vmt_os_thread *os_thread,
-                       struct vmt_stack stack)
-{
-    os_thread->waiting = true;
-    if (stack.depth > os_thread->room) {
-        const char **grown = realloc(os_thread->labels, 2 * stack.depth * sizeof *grown);
-        if (!grown) {
-            os_thread->context = 0;
-            session->totals.dropped_samples++;
-            return;
-        }
-        os_thread->labels = grown;
-        os_thread->room = 2 * stack.depth;
-    }
-    for (os_thread->depth = 0; os_thread->depth < stack.depth; os_thread->depth++)
-        os_thread->labels[os_thread->depth] = stack.labels[os_thread->depth];
 }
 
 /* The time around a lost sample is given to nobody. */
 static void forget_time(struct vmt_session *session)
 {
-    for (struct vmt_os_thread *each = session->os_threads; each; each = each->hh.next) {
+    for (size_t at = 0; at < session->os_threads.count; at++) {
+        struct vmt_attached_thread *each = session->os_threads.at[at].item;
         each->since = each->owed_cpu = each->owed_wait = 0;
         each->waiting = false;
     }
@@ -87,7 +70,7 @@ static void forget_time(struct vmt_session *session)
 void vmt_sampled_event(struct vmt_session *session, const struct vmt_received *received)
 {
     const struct vmt_event *event = received->event;
-    struct vmt_os_thread *os_thread = vmt_session_os_thread(session, event->os_thread);
+    struct vmt_attached_thread *os_thread = vmt_session_os_thread(session, event->os_thread);
     session->totals.reached_site = true;
     if (event->type != VMT_EVENT_PUBLISH && event->lost > session->lost_samples) {
         session->lost_samples = event->lost;
@@ -95,7 +78,7 @@ void vmt_sampled_event(struct vmt_session *session, const struct vmt_received *r
     }
     if (!os_thread)
         return;
-    vmt_sampled_settle(session, os_thread, event->time);
+    vmt_sampled_catch_up(session, os_thread, event->time);
     pass_time(os_thread, event->time);
     os_thread->waiting = false;
     if (event->type != VMT_EVENT_SAMPLE && event->type != VMT_EVENT_OFF_CPU)
@@ -104,7 +87,10 @@ void vmt_sampled_event(struct vmt_session *session, const struct vmt_received *r
     os_thread->context = event->argument[0];
     os_thread->thread = event->argument[1];
     if (event->type == VMT_EVENT_OFF_CPU) {
-        begin_wait(session, os_thread, stack);
+        os_thread->waiting = true;
+        os_thread->labels.count = 0;
+        VMT_EXTEND(os_thread->labels, stack.depth);
+        memcpy(os_thread->labels.at, stack.labels, stack.depth * sizeof(const char *));
         return;
     }
     if (os_thread->context && os_thread->owed_cpu)

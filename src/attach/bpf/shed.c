@@ -2,7 +2,7 @@
  * Keeps sampling cheap. Pauses, tasks and the like are rare in most programs, but each is a trap,
  * and a program can make them as often as calls. A kind that stays too frequent is detached.
  */
-#include "attach/bpf/state.h"
+#include "attach/bpf/session.h"
 
 #include <stdio.h>
 
@@ -43,9 +43,10 @@ static void shed(struct vmt_session *session, const struct kind *kind, uint64_t 
     vmt_tracer_shed(session->tracer, session->shed);
     vmt_session_forget(session);
     session->totals.dropped_events++;
-    for (struct vmt_attached_context *each = session->contexts; each; each = each->hh.next)
-        if (each->id)
-            vmt_session_put(session, each, &mark, &(struct vmt_stack){&unknown, 1});
+    for (size_t at = 0; at < session->contexts.count; at++)
+        if (session->contexts.at[at].key)
+            vmt_session_put(session, session->contexts.at[at].item, &mark,
+                            &(struct vmt_stack){&unknown, 1});
 }
 
 const char *vmt_session_shed(struct vmt_session *session, uint64_t now)

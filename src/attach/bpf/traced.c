@@ -2,9 +2,7 @@
  * context. */
 #include "attach/bpf/state.h"
 
-#include <stdlib.h>
-
-static void set_running(struct vmt_session *session, const struct vmt_os_thread *os_thread,
+static void set_running(struct vmt_session *session, const struct vmt_attached_thread *os_thread,
                         uint64_t time, bool running)
 {
     struct vmt_attached_context *context =
@@ -15,23 +13,25 @@ static void set_running(struct vmt_session *session, const struct vmt_os_thread 
         vmt_session_run(session, context, time, running ? os_thread->id : 0);
 }
 
-void vmt_traced_settle(struct vmt_session *session, struct vmt_os_thread *os_thread, uint64_t now)
+void vmt_traced_end(struct vmt_session *session, struct vmt_attached_thread *os_thread,
+                    uint64_t now)
 {
     set_running(session, os_thread, now, false);
     os_thread->nesting = 0;
 }
 
-static void begin_execution(struct vmt_session *session, struct vmt_os_thread *os_thread,
+static void begin_execution(struct vmt_session *session, struct vmt_attached_thread *os_thread,
                             uint64_t context, uint64_t time)
 {
     if (os_thread->nesting && os_thread->executions[os_thread->nesting - 1].context == context) {
         os_thread->executions[os_thread->nesting - 1].count++;
     } else {
         if (!os_thread->executions)
-            os_thread->executions = malloc(VMT_SESSION_NESTING * sizeof *os_thread->executions);
-        if (!os_thread->executions || os_thread->nesting == VMT_SESSION_NESTING) {
+            os_thread->executions =
+                vmt_allocate(VMT_SESSION_NESTING, sizeof *os_thread->executions);
+        if (os_thread->nesting == VMT_SESSION_NESTING) {
             session->totals.dropped_events++;
-            vmt_traced_settle(session, os_thread, time);
+            vmt_traced_end(session, os_thread, time);
             return;
         }
         set_running(session, os_thread, time, false);
@@ -41,7 +41,7 @@ static void begin_execution(struct vmt_session *session, struct vmt_os_thread *o
 }
 
 /* Ends `count` executions of `context`, and any inside them. Returns false if it has none here. */
-static bool end_execution(struct vmt_session *session, struct vmt_os_thread *os_thread,
+static bool end_execution(struct vmt_session *session, struct vmt_attached_thread *os_thread,
                           uint64_t context, uint64_t time, uint64_t count)
 {
     size_t place = os_thread->nesting;
@@ -62,7 +62,7 @@ static bool end_execution(struct vmt_session *session, struct vmt_os_thread *os_
 static void follow_executions(struct vmt_session *session, uint64_t context,
                               const struct vmt_event *event)
 {
-    struct vmt_os_thread *os_thread = vmt_session_os_thread(session, event->os_thread);
+    struct vmt_attached_thread *os_thread = vmt_session_os_thread(session, event->os_thread);
     if (!os_thread)
         return;
     if (event->type == VMT_EVENT_EXECUTE_END)
