@@ -34,7 +34,7 @@ static bool misleads_folded(const char *text, size_t at, size_t length)
     size_t end = at + 1;
     while (end < length && ((text[end] >= '0' && text[end] <= '9') || text[end] == '.'))
         end++;
-    return at == 0 || end == length;
+    return at == 0 || end == length || (at == 1 && text[0] == '#');
 }
 
 bool vmt_unprintable(uint32_t code)

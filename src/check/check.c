@@ -116,7 +116,7 @@ int vmt_check(char *const *command)
     struct vmt_check_totals totals = {0};
     struct vmt_map known = {0};
     struct vmt_recorded run = vmt_run_recorded(command, &options);
-    bool whole = true;
+    bool whole = !run.journal.losses;
     for (size_t at = 0; at < run.files.count; at++) {
         whole &= verify(run.files.at[at], &known, &totals);
         unlink(run.files.at[at]);

@@ -2,13 +2,14 @@
 #include "cli/reading.h"
 #include "output/formats.h"
 
-enum { EVENTS = 0x100, FAIL_OVER, VERSUS };
+enum { EVENTS = 0x100, FAIL_OVER, VERSUS, RUNS };
 
 static int help(void)
 {
     printf("usage: vmtap diff [OPTIONS] BEFORE AFTER\n"
-           "       vmtap diff [OPTIONS] BEFORE... --vs AFTER...\n\n"
+           "       vmtap diff [OPTIONS] [--runs] BEFORE... --vs AFTER...\n\n"
            "Ranks what changed in time, calls and bytes between recordings or folded stacks.\n\n"
+           "      --runs            take each file as one repetition: means, and their intervals\n"
            "      --fail-over PERCENT  exit with 1 if a total grew by more, and beyond the noise\n"
            "      --events          for two traces, show where their calls first diverge\n"
            "  -o, --output PAGE     draw the difference as an HTML page\n"
@@ -19,6 +20,7 @@ static int help(void)
            "%s\nExamples:\n"
            "  vmtap diff old.rec new.rec\n"
            "  vmtap diff --fail-over 5 --value calls main.rec branch.rec\n"
+           "  vmtap diff --fail-over 10 --runs main-*.rec --vs branch-*.rec\n"
            "  vmtap diff -o change.html old/*.rec --vs new/*.rec\n",
            cli_input_help);
     return 0;
@@ -36,6 +38,9 @@ static int take_option(struct vmt_diff *request, int option, char **argv)
     case 'o':
         request->output = optarg;
         return 0;
+    case RUNS:
+        request->repeated = true;
+        return 0;
     case EVENTS:
         request->events = true;
         return 0;
@@ -51,6 +56,7 @@ static int run(struct vmt_diff *request, int argc, char **argv)
 {
     static const struct option options[] = {{"events", no_argument, NULL, EVENTS},
                                             {"fail-over", required_argument, NULL, FAIL_OVER},
+                                            {"runs", no_argument, NULL, RUNS},
                                             {"vs", no_argument, NULL, VERSUS},
                                             {"output", required_argument, NULL, 'o'},
                                             {"help", no_argument, NULL, 'h'},
@@ -68,8 +74,11 @@ static int run(struct vmt_diff *request, int argc, char **argv)
         request->first_after = 1;
     if (request->first_after < 1 || request->first_after == request->path_count)
         return vmt_usage_error("diff", "name two files, or two lists of files with --vs between");
-    if (request->events && (request->path_count > 2 || request->gated || request->output))
-        return vmt_usage_error("diff", "--events takes two traces, and neither --fail-over nor -o");
+    if (request->events && (request->path_count > 2 || request->gated || request->output ||
+                            request->repeated || request->inputs->children))
+        return vmt_usage_error(
+            "diff",
+            "--events takes two traces, and none of --fail-over, -o, --runs and --children");
     if (request->output && request->sides->json)
         return vmt_usage_error("diff", "-o writes a page; --json writes to standard output");
     const struct vmt_exporter *named =

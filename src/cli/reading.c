@@ -6,9 +6,11 @@
 #include <string.h>
 
 const char cli_input_help[] =
-    "      --value VALUE     time, wait, samples, calls, bytes, objects, live, live-objects\n"
+    "      --children        add the files of each FILE's child processes, FILE.PID\n"
+    "      --value VALUE     time, cpu, wait, samples, calls, bytes, objects, live, live-objects\n"
     "      --context NAME    only this context: its name, a pattern, or its id\n"
     "      --thread ID       only this thread of the engine, or this OS thread\n"
+    "      --task NAME       only while such a task runs: its name, or a pattern\n"
     "      --function NAME   only stacks that hold it: a name, FILE:LINE, or a pattern with *\n"
     "      --from WHEN       start at a time, such as 1.5s, or at a mark: NAME, or NAME#3\n"
     "      --to WHEN         stop at a time, or at the next such mark\n"
@@ -45,6 +47,12 @@ int cli_input_option(struct vmt_input *input, int option, char *const *argv)
         return 0;
     case CLI_INPUT_FUNCTION:
         input->filter.function = optarg;
+        return 0;
+    case CLI_INPUT_TASK:
+        input->filter.task = optarg;
+        return 0;
+    case CLI_INPUT_CHILDREN:
+        input->children = true;
         return 0;
     case CLI_INPUT_FROM:
         input->from = optarg;

@@ -10,6 +10,8 @@ enum {
     CLI_INPUT_CONTEXT = 0x1000,
     CLI_INPUT_THREAD,
     CLI_INPUT_FUNCTION,
+    CLI_INPUT_TASK,
+    CLI_INPUT_CHILDREN,
     CLI_INPUT_FROM,
     CLI_INPUT_TO,
     CLI_INPUT_VALUE,
@@ -25,6 +27,8 @@ enum {
     {"context", required_argument, NULL, CLI_INPUT_CONTEXT},                                       \
     {"thread", required_argument, NULL, CLI_INPUT_THREAD},                                         \
     {"function", required_argument, NULL, CLI_INPUT_FUNCTION},                                     \
+    {"task", required_argument, NULL, CLI_INPUT_TASK},                                             \
+    {"children", no_argument, NULL, CLI_INPUT_CHILDREN},                                           \
     {"from", required_argument, NULL, CLI_INPUT_FROM},                                             \
     {"to", required_argument, NULL, CLI_INPUT_TO},                                                 \
     {"value", required_argument, NULL, CLI_INPUT_VALUE},                                           \

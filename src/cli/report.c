@@ -8,19 +8,22 @@
 static const struct view {
     const char *option, *argument;
     vmt_write_report *write;
+    bool shows_events; /* which a filter may keep though it keeps no stack */
     const char *summary;
 } views[] = {
-    {"functions", NULL, vmt_report_functions, "self and total by function; the default"},
-    {"tree", NULL, vmt_report_tree, "the call tree"},
-    {"callers", "NAME", vmt_report_callers, "who calls a function, and who calls them"},
-    {"lines", "NAME", vmt_report_lines, "the source of a function, with the time of each line"},
-    {"gc", NULL, vmt_report_gc, "pauses, phases, and the stacks that triggered the worst"},
-    {"alloc", NULL, vmt_report_alloc, "bytes allocated and still live, by function and kind"},
-    {"tasks", NULL, vmt_report_tasks, "slow tasks, their profiles and their causes"},
-    {"counters", NULL, vmt_report_counters, "the range and course of each counter"},
-    {"marks", NULL, vmt_report_marks, "marks, with their times and stacks"},
-    {"compiles", NULL, vmt_report_compiles, "compiles by source"},
-    {"threads", NULL, vmt_report_threads, "time by context and thread, with their ids"},
+    {"functions", NULL, vmt_report_functions, false, "self and total by function; the default"},
+    {"tree", NULL, vmt_report_tree, false, "the call tree"},
+    {"callers", "NAME", vmt_report_callers, false, "who calls a function, and who calls them"},
+    {"lines", "NAME", vmt_report_lines, false,
+     "the source of a function, with the time of each line"},
+    {"gc", NULL, vmt_report_gc, true, "pauses, phases, and the stacks that triggered the worst"},
+    {"alloc", NULL, vmt_report_alloc, false,
+     "bytes allocated and still live, by function and kind"},
+    {"tasks", NULL, vmt_report_tasks, true, "slow tasks, their profiles and their causes"},
+    {"counters", NULL, vmt_report_counters, true, "the range and course of each counter"},
+    {"marks", NULL, vmt_report_marks, true, "marks, with their times and stacks"},
+    {"compiles", NULL, vmt_report_compiles, true, "compiles by source"},
+    {"threads", NULL, vmt_report_threads, false, "time by context and thread, with their ids"},
 };
 
 enum { VIEWS = sizeof views / sizeof *views };
@@ -49,7 +52,8 @@ static void help(void)
            "      --slower DURATION every task that took longer; implies --tasks\n"
            "%s\nExamples:\n"
            "  vmtap report\n"
-           "  vmtap report --callers string.gsub worker-*.rec\n"
+           "  vmtap report --callers string.gsub --children server.rec\n"
+           "  vmtap report --value cpu --task 'GET /search'\n"
            "  vmtap report --tasks --slower 16ms\n"
            "  vmtap report --alloc --from warm --to done\n",
            cli_input_help);
@@ -104,7 +108,8 @@ static int run(struct request *request, int count, char **paths)
 {
     struct vmt_report *report = &request->report;
     struct vmt_input *input = &request->input;
-    vmt_write_report *write = (request->view ? request->view : views)->write;
+    const struct view *view = request->view ? request->view : views;
+    vmt_write_report *write = view->write;
     if (write == vmt_report_alloc && !input->value_given)
         input->value = VMT_BYTES;
     if (write == vmt_report_alloc && input->value < VMT_BYTES)
@@ -112,6 +117,7 @@ static int run(struct request *request, int count, char **paths)
     if (report->min_percent < 0)
         report->min_percent = report->json ? 0 : 1;
     input->needs_value = true;
+    input->shows_events = view->shows_events;
     report->out = stdout;
     report->source = &input->source;
     report->value = input->value;
@@ -122,6 +128,8 @@ static int run(struct request *request, int count, char **paths)
     if (status == 0 && !write(report))
         status = report->problem ? vmt_error("%s \"%s\"", report->problem, report->argument)
                                  : VMT_FAILURE;
+    if (status == 0 && input->blank && !report->rows)
+        status = vmt_input_blank(input);
     vmt_profile_free(report->profile);
     vmt_input_close(input);
     return status;

@@ -13,6 +13,7 @@ struct vmt_diff {
     int path_count, first_after;
     const char *output; /* a page, in place of the tables */
     bool events, gated;
+    bool repeated;  /* each named file is one run */
     double allowed; /* growth, in percent */
 };
 

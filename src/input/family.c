@@ -1,7 +1,7 @@
 #include "input/family.h"
 
 #include "base/text.h"
-#include "format/records.h"
+#include "format/reader.h"
 
 #include <dirent.h>
 #include <stdlib.h>
@@ -16,38 +16,93 @@ void vmt_paths_clear(vmt_paths *paths)
     *paths = (vmt_paths){0};
 }
 
+static FILE *open_regular(const char *path)
+{
+    struct stat status;
+    return lstat(path, &status) == 0 && S_ISREG(status.st_mode) ? fopen(path, "rb") : NULL;
+}
+
 bool vmt_is_recording(const char *path)
 {
     char magic[VMT_MAGIC_SIZE];
-    struct stat status;
-    FILE *file = lstat(path, &status) == 0 && S_ISREG(status.st_mode) ? fopen(path, "rb") : NULL;
+    FILE *file = open_regular(path);
+    size_t got = file ? fread(magic, 1, sizeof magic, file) : 0;
+    if (file)
+        fclose(file);
+    return got > 0 && memcmp(magic, VMT_MAGIC, got) == 0;
+}
+
+/* A user's own run.1 and run.2 are no children of run. */
+static bool is_recording_of(const char *path, uint64_t pid)
+{
+    FILE *file = open_regular(path);
     if (!file)
         return false;
-    size_t got = fread(magic, 1, sizeof magic, file);
+    struct vmt_reader *reader = vmt_must(vmt_reader_new(file));
+    struct vmt_record first;
+    enum vmt_read result = vmt_reader_next(reader, &first);
+    vmt_reader_free(reader);
     fclose(file);
-    return memcmp(magic, VMT_MAGIC, got) == 0;
+    return result == VMT_READ_CUT || (result == VMT_READ_RECORD && first.as.process.pid == pid);
+}
+
+static size_t without(const char *path, size_t length, const char *ending)
+{
+    size_t size = strlen(ending);
+    return length > size && !memcmp(path + length - size, ending, size) ? length - size : length;
+}
+
+size_t vmt_family_stem(const char *path, bool *old)
+{
+    size_t length = without(path, strlen(path), ".gz");
+    for (size_t at = length; at > 1 && strchr(".0123456789", path[at - 1]); at--)
+        if (path[at - 1] == '.')
+            length = at - 1;
+    *old = without(path, length, ".old") < length;
+    return without(path, length, ".old");
+}
+
+static int by_name(const void *left, const void *right)
+{
+    return strcmp(*(char *const *)left, *(char *const *)right);
+}
+
+vmt_paths vmt_find_children(const char *path)
+{
+    vmt_paths found = {0};
+    const char *base = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
+    size_t length = without(base, strlen(base), ".gz");
+    char *name = vmt_format("%.*s.", (int)(base - path), path);
+    DIR *folder = opendir(name);
+    free(name);
+    for (const struct dirent *entry; folder && (entry = readdir(folder));) {
+        if (strncmp(entry->d_name, base, length) != 0 || entry->d_name[length] != '.')
+            continue;
+        const char *number = entry->d_name + length + 1;
+        size_t digits = without(number, strlen(number), ".gz");
+        bool gzipped = number[digits];
+        if (!digits || strspn(number, ".0123456789") < digits || gzipped != (base[length] != '\0'))
+            continue;
+        name = vmt_format("%.*s%s", (int)(base - path), path, entry->d_name);
+        if (gzipped || is_recording_of(name, strtoull(number, NULL, 10)))
+            *VMT_APPEND(found) = name;
+        else
+            free(name);
+    }
+    if (folder)
+        closedir(folder);
+    if (found.count)
+        qsort(found.at, found.count, sizeof(char *), by_name);
+    return found;
 }
 
 vmt_paths vmt_find_family(const char *path)
 {
-    vmt_paths found = {0};
-    const char *base = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
-    size_t length = strlen(base);
-    struct dirent **entries = NULL;
-    char *folder = vmt_format("%.*s.", (int)(base - path), path);
-    int count = scandir(folder, &entries, NULL, alphasort);
-    for (int at = 0; at < count; at++) {
-        const char *entry = entries[at]->d_name;
-        const char *suffix = strncmp(entry, base, length) == 0 ? entry + length : "no";
-        bool numbered = *suffix == '.' && suffix[1] && !suffix[strspn(suffix, ".0123456789")];
-        char *name = vmt_format("%s%s", path, suffix);
-        if ((!*suffix || numbered) && vmt_is_recording(name))
-            *VMT_APPEND(found) = name;
-        else
-            free(name);
-        free(entries[at]);
+    vmt_paths found = vmt_find_children(path);
+    if (vmt_is_recording(path)) {
+        (void)VMT_APPEND(found);
+        memmove(found.at + 1, found.at, (found.count - 1) * sizeof(char *));
+        found.at[0] = vmt_format("%s", path);
     }
-    free(entries);
-    free(folder);
     return found;
 }

@@ -10,7 +10,12 @@ typedef VMT_ARRAY(char *) vmt_paths;
 void vmt_paths_clear(vmt_paths *paths);
 
 bool vmt_is_recording(const char *path);
-/* Those that exist and are recordings, with FILE first. */
+/* Those beside `path`, in order. A gzipped FILE.gz has FILE.PID.gz. */
+vmt_paths vmt_find_children(const char *path);
+/* The same after `path` itself, if that is a recording. */
 vmt_paths vmt_find_family(const char *path);
+
+/* The length of FILE in any of these names, and whether it is one of the run before: FILE.old. */
+size_t vmt_family_stem(const char *path, bool *old);
 
 #endif

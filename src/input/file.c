@@ -1,37 +1,24 @@
 #include "input/file.h"
 
-#include "base/file.h"
 #include "base/message.h"
+#include "base/text.h"
+#include "input/copy.h"
 #include "profile/folded.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <string.h>
+#include <unistd.h>
 
-enum { STEP = 1 << 16, MAX_LINE = 16 << 20 };
+enum { STEP = 1 << 16, MAX_LINE = 16 << 20, HEAD = 512 };
+#define NEITHER "this is not a vmtap recording, nor folded stacks"
 
 static bool refuse(const struct vmt_file *file, const char *why)
 {
     vmt_error("%s: %s", file->path, why);
     return false;
-}
-
-static bool copy_pipe(struct vmt_file *file, FILE *from)
-{
-    char bytes[1 << 16];
-    file->copy = vmt_temporary_file();
-    for (size_t got; file->copy && (got = fread(bytes, 1, sizeof bytes, from)) > 0;)
-        if (fwrite(bytes, 1, got, file->copy) < got)
-            break;
-    if (ferror(from))
-        return refuse(file, strerror(errno));
-    if (!file->copy || fflush(file->copy) != 0 || ferror(file->copy) ||
-        fstat(fileno(file->copy), &file->status) != 0) {
-        vmt_error("%s: cannot keep a temporary copy: %s; set TMPDIR", file->path, strerror(errno));
-        return false;
-    }
-    return true;
 }
 
 static FILE *open_stream(const struct vmt_file *file)
@@ -50,20 +37,23 @@ static void close_stream(const struct vmt_file *file, FILE *stream)
         fclose(stream);
 }
 
-static bool identify_text(struct vmt_file *file, FILE *stream)
+/* Whether a file that is no recording may be folded stacks, by its first bytes. */
+static bool begins_as_text(const struct vmt_file *file, const char *head, size_t length)
 {
-    char head[512] = "";
-    fseek(stream, 0, SEEK_SET);
-    size_t got = fread(head, 1, sizeof head, stream);
-    if (!memcmp(head, "\x1f\x8b", 2))
-        return refuse(file, "this is not a vmtap recording; it is compressed with gzip");
     if (!memcmp(head, "\xff\xfe", 2) || !memcmp(head, "\xfe\xff", 2))
         return refuse(file, "this is not a vmtap recording; it is UTF-16 text, and folded stacks "
                             "must be UTF-8");
-    if (memchr(head, '\0', got))
-        return refuse(file, "this is not a vmtap recording, nor folded stacks");
-    file->folded = true;
+    if (memchr(head, '\0', length < HEAD ? length : HEAD))
+        return refuse(file, NEITHER);
     return true;
+}
+
+static bool identify_text(struct vmt_file *file, FILE *stream)
+{
+    char head[HEAD] = "";
+    fseek(stream, 0, SEEK_SET);
+    file->folded = true;
+    return begins_as_text(file, head, fread(head, 1, sizeof head, stream));
 }
 
 static bool identify(struct vmt_file *file, FILE *stream)
@@ -86,19 +76,65 @@ static bool identify(struct vmt_file *file, FILE *stream)
     return readable;
 }
 
+/* So that an endless stream of something else does not fill the disk. Overwrites `head`. */
+static bool is_worth_copying(const struct vmt_file *file, char *head, size_t length)
+{
+    if (head[0] == VMT_MAGIC[0] && !memcmp(head, VMT_MAGIC, VMT_MAGIC_SIZE))
+        return true;
+    if (!begins_as_text(file, head, length))
+        return false;
+    size_t line = strcspn(head, "\r\n");
+    if (!head[line])
+        return true;
+    struct vmt_profile *profile = vmt_profile_new();
+    struct vmt_folded folded;
+    head[line] = '\0';
+    vmt_folded_begin(&folded, profile, file->path, VMT_TIME, 1);
+    const char *problem = vmt_folded_add(&folded, head, line);
+    if (problem)
+        vmt_error("%s: " NEITHER ": line 1: %s", file->path, problem);
+    vmt_folded_end(&folded);
+    vmt_profile_free(profile);
+    return !problem;
+}
+
+static bool copy_and_identify(struct vmt_file *file, int fd)
+{
+    struct vmt_copy copy;
+    vmt_copy_begin(&copy, fd);
+    bool more = vmt_copy_more(&copy);
+    bool readable = !more || copy.length < HEAD || is_worth_copying(file, copy.piece, copy.length);
+    while (readable && more)
+        more = vmt_copy_more(&copy);
+    file->copy = copy.to;
+    if (copy.problem)
+        readable = refuse(file, copy.problem);
+    if (readable) {
+        file->size = (uint64_t)ftello(file->copy);
+        readable = identify(file, open_stream(file));
+    }
+    /* A recording knows its own end, and is read as far as it is whole. */
+    if (readable && copy.cut && file->folded)
+        readable = refuse(file, "its gzip data is cut short");
+    vmt_copy_end(&copy);
+    return readable;
+}
+
 bool vmt_file_open(struct vmt_file *file, const char *path)
 {
+    char magic[2] = "";
     bool standard = !strcmp(path, "-");
-    file->path = standard ? "standard input" : path;
-    FILE *stream = standard ? stdin : open_stream(file);
-    if (!stream)
-        return false;
-    bool regular =
-        !standard && fstat(fileno(stream), &file->status) == 0 && S_ISREG(file->status.st_mode);
-    bool readable = regular ? identify(file, stream)
-                            : copy_pipe(file, stream) && identify(file, open_stream(file));
-    if (!standard)
-        fclose(stream);
+    file->path = vmt_format("%s", standard ? "standard input" : path);
+    int fd = standard ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0 || fstat(fd, &file->status) != 0)
+        return refuse(file, strerror(errno));
+    if (standard || !S_ISREG(file->status.st_mode) ||
+        (pread(fd, magic, 2, 0) == 2 && !memcmp(magic, VMT_GZIP_MAGIC, 2)))
+        return copy_and_identify(file, fd);
+    FILE *stream = vmt_must(fdopen(fd, "rb"));
+    bool readable = identify(file, stream);
+    file->size = (uint64_t)file->status.st_size;
+    fclose(stream);
     return readable;
 }
 
@@ -106,6 +142,7 @@ void vmt_file_close(struct vmt_file *file)
 {
     if (file->copy)
         fclose(file->copy);
+    free(file->path);
 }
 
 bool vmt_reading_begin(struct vmt_reading *reading)
@@ -201,13 +238,15 @@ static bool read_folded(struct vmt_reading *reading, FILE *stream, enum vmt_valu
     if (ferror(stream))
         return refuse(file, strerror(errno));
     if (problem) {
-        vmt_error("%s: %sline %" PRIu64 ": %s", file->path,
-                  folded.stacks ? "" : "this is not a vmtap recording, nor folded stacks: ", number,
-                  problem);
+        vmt_error("%s: %sline %" PRIu64 ": %s", file->path, folded.stacks ? "" : NEITHER ": ",
+                  number, problem);
         return false;
     }
     if (!folded.stacks)
         return refuse(file, "the file is empty but for blank lines and comments");
+    if (folded.with_two_counts == folded.stacks)
+        return refuse(file, "every line ends with two counts, as in a differential file; give "
+                            "`vmtap diff` the two sides, or write a name's last space as \\x20");
     if (!file->measured && folded.error > folded.exact / 100)
         vmt_note("warning: %s: rounding its fractional counts changed them by %.0f%%; "
                  "say what they are, as in --unit 1s",

@@ -7,9 +7,11 @@
 #include <sys/stat.h>
 
 struct vmt_file {
-    const char *path;
-    FILE *copy; /* of a pipe, which cannot be read twice */
+    char *path;
+    FILE *copy; /* of a pipe, which cannot be read twice, or of what was gzipped */
     struct stat status;
+    uint64_t size; /* of what is read */
+    size_t run;    /* which of the named files it is, or is a child of */
     bool folded;
     /* The first reading fixes how much of a file that still grows every later one takes. */
     bool measured;
@@ -18,7 +20,7 @@ struct vmt_file {
     uint64_t origin;
 };
 
-/* Finds out what the file is. Returns false after reporting. */
+/* Finds out what the file is. Returns false after reporting; close it in any case. */
 bool vmt_file_open(struct vmt_file *file, const char *path);
 void vmt_file_close(struct vmt_file *file);
 

@@ -3,6 +3,7 @@
 #include "base/message.h"
 #include "format/options.h"
 #include "format/units.h"
+#include "input/family.h"
 #include "profile/values.h"
 
 #include <string.h>
@@ -21,15 +22,18 @@ static bool read_files(struct vmt_input *input, struct vmt_profile *profile,
                                       .bytes_in_all = input->size};
         if (!vmt_read_file(&reading, input->value, input->unit ? input->unit : 1))
             return false;
-        bytes += (uint64_t)reading.file->status.st_size;
+        bytes += reading.file->size;
+        bool last = at + 1 == input->files.count || reading.file[1].run != reading.file->run;
+        if (last && filter && input->after_run)
+            input->after_run(input->data, profile);
     }
     return true;
 }
 
 static bool has_filter(const struct vmt_filter *filter)
 {
-    return filter->context || filter->function || filter->by_thread || filter->by_end ||
-           filter->from;
+    return filter->context || filter->function || filter->task || filter->by_thread ||
+           filter->by_end || filter->from;
 }
 
 static bool is_blank(const struct vmt_tree *tree)
@@ -39,26 +43,50 @@ static bool is_blank(const struct vmt_tree *tree)
     return !memcmp(&sum, &none, sizeof none);
 }
 
-static void warn(const struct vmt_input *input, const struct vmt_profile *profile)
+static void warn(const struct vmt_profile *profile, const struct vmt_process *process)
 {
-    for (size_t at = 0; at < profile->processes.count; at++) {
-        const struct vmt_process *process = &profile->processes.at[at];
-        const char *path = input->files.at[at].path;
-        for (size_t note = 0; note < sizeof process->notes / sizeof *process->notes; note++)
-            if (process->notes[note])
-                vmt_note("warning: %s: %s", path,
-                         vmt_tree_text(&profile->tree, process->notes[note]));
-        if (process->mode & VMT_MODE_NATIVE)
-            vmt_note("warning: %s: its native frames do not show until you run `vmtap finish`",
-                     path);
-        if (process->dropped_events || process->dropped_samples)
-            vmt_note("warning: %s: %s events and %s samples were dropped; record with a larger "
-                     "--buffer",
-                     path, vmt_count(process->dropped_events).text,
-                     vmt_count(process->dropped_samples).text);
+    const char *path = vmt_tree_text(&profile->tree, process->path);
+    bool explained = false;
+    for (size_t at = 0; at < sizeof process->notes / sizeof *process->notes; at++) {
+        const char *note = vmt_tree_text(&profile->tree, process->notes[at]);
+        if (*note)
+            vmt_note("warning: %s: %s", path, note);
+        explained |= vmt_explains_drops(note, strlen(note));
     }
-    if (has_filter(&input->filter) && is_blank(&profile->tree))
-        vmt_note("warning: no stack passes the filters");
+    if (process->mode & VMT_MODE_NATIVE)
+        vmt_note("warning: %s: its native frames do not show until you run `vmtap finish`", path);
+    if (process->dropped_events || process->dropped_samples)
+        vmt_note("warning: %s: %s events and %s samples were dropped%s", path,
+                 vmt_count(process->dropped_events).text, vmt_count(process->dropped_samples).text,
+                 explained ? "" : "; record with a larger --buffer");
+}
+
+static bool has_value(const struct vmt_input *input, const struct vmt_profile *profile)
+{
+    const struct vmt_value_name *name = &vmt_value_names[input->value];
+    bool fatal = input->in_each_file || !vmt_profile_has(profile, input->value);
+    for (size_t at = 0; at < profile->processes.count; at++) {
+        if (!vmt_process_has(&profile->processes.at[at], input->value)) {
+            vmt_note("%s%s has no %s; %s", fatal ? "" : "warning: ", input->files.at[at].path,
+                     name->noun, name->advice);
+            return !fatal;
+        }
+    }
+    return true;
+}
+
+int vmt_input_blank(const struct vmt_input *input)
+{
+    const struct vmt_filter *filter = &input->filter;
+    const char *view = filter->task                           ? " --tasks"
+                       : filter->context || filter->by_thread ? " --threads"
+                                                              : "";
+    char *title = vmt_input_title(input);
+    vmt_error("%s: no stack passes the filters, so there is nothing to show; `vmtap report%s` "
+              "lists what there is",
+              title, view);
+    free(title);
+    return VMT_FAILURE;
 }
 
 static bool read_source(struct vmt_source *source, struct vmt_profile *profile,
@@ -67,15 +95,15 @@ static bool read_source(struct vmt_source *source, struct vmt_profile *profile,
     struct vmt_input *input = (struct vmt_input *)source;
     if (!read_files(input, profile, &input->filter, observer))
         return false;
-    if (input->needs_value && !vmt_profile_has(profile, input->value)) {
-        vmt_error("%s has no %s; %s", input->files.at[0].path, vmt_value_names[input->value].noun,
-                  vmt_value_names[input->value].advice);
-        return false;
-    }
-    if (!input->warned)
-        warn(input, profile);
+    if (input->warned)
+        return true;
     input->warned = true;
-    return true;
+    if (input->needs_value && !has_value(input, profile))
+        return false;
+    for (size_t at = 0; at < profile->processes.count; at++)
+        warn(profile, &profile->processes.at[at]);
+    input->blank = has_filter(&input->filter) && is_blank(&profile->tree);
+    return !input->blank || input->shows_events || vmt_input_blank(input) == 0;
 }
 
 struct mark_search {
@@ -149,6 +177,101 @@ static int resolve_window(struct vmt_input *input)
     return 0;
 }
 
+/* Puts a file into the set, and returns whether it was there. */
+static bool was_seen(struct vmt_map *seen, const char *path)
+{
+    struct stat status;
+    size_t before = seen->count;
+    if ((strcmp(path, "-") == 0 ? fstat(STDIN_FILENO, &status) : stat(path, &status)) != 0)
+        return false;
+    vmt_map_set(seen, status.st_ino, (uint32_t)(status.st_dev ^ (uint64_t)status.st_dev >> 32), 1);
+    return seen->count == before;
+}
+
+static bool add_file(struct vmt_input *input, const char *path)
+{
+    const struct vmt_filter *filter = &input->filter;
+    struct vmt_file *file = VMT_APPEND(input->files);
+    file->run = input->runs;
+    if (!vmt_file_open(file, path))
+        return false;
+    if (file->folded &&
+        (input->from || input->to || filter->context || filter->by_thread || filter->task)) {
+        vmt_error("%s: folded stacks have no times, contexts, threads or tasks to filter by",
+                  file->path);
+        return false;
+    }
+    if (!file->folded && file->origin < input->origin)
+        input->origin = file->origin;
+    input->size += file->size;
+    return true;
+}
+
+static bool add_run(struct vmt_input *input, struct vmt_map *seen, const char *path)
+{
+    vmt_paths children = input->children ? vmt_find_children(path) : (vmt_paths){0};
+    bool added = add_file(input, path);
+    for (size_t at = 0; added && at < children.count; at++)
+        added = was_seen(seen, children.at[at]) || add_file(input, children.at[at]);
+    vmt_paths_clear(&children);
+    input->runs++;
+    return added;
+}
+
+/* Each look reads a folder, so a long list of files gets only so many. */
+static void mention_children(struct vmt_map *seen, int count, char *const *paths)
+{
+    enum { LOOKS = 32 };
+    size_t left_out = 0;
+    for (int at = 0; at < count && at < LOOKS && !left_out; at++) {
+        vmt_paths children = vmt_find_children(paths[at]);
+        for (size_t child = 0; child < children.count; child++)
+            left_out += !was_seen(seen, children.at[child]);
+        if (left_out)
+            vmt_note("%s has %zu %s beside it; --children adds %s", paths[at], left_out,
+                     left_out == 1 ? "file of a child process" : "files of child processes",
+                     left_out == 1 ? "it" : "them");
+        vmt_paths_clear(&children);
+    }
+}
+
+static void warn_of_old_files(int count, char *const *paths)
+{
+    struct vmt_interner stems = {0};
+    const char *(*named)[2] = vmt_allocate((size_t)count, sizeof *named);
+    for (int at = 0; at < count; at++) {
+        bool old;
+        const char **runs = named[vmt_intern(&stems, paths[at], vmt_family_stem(paths[at], &old))];
+        runs[old] = paths[at];
+        if (runs[0] && runs[1]) {
+            vmt_note("warning: %s is from the run before %s, and is added to it; name the one "
+                     "file, with --children",
+                     runs[1], runs[0]);
+            break;
+        }
+    }
+    vmt_interner_clear(&stems);
+    free(named);
+}
+
+static bool add_files(struct vmt_input *input, int count, char *const *paths)
+{
+    struct vmt_map seen = {0};
+    bool added = true;
+    for (int at = 0; added && at < count; at++) {
+        if (!was_seen(&seen, paths[at]))
+            added = add_run(input, &seen, paths[at]);
+        else if (!input->children)
+            vmt_note("%s is named twice, and counts once", paths[at]);
+    }
+    if (added && !input->children)
+        mention_children(&seen, count, paths);
+    if (added)
+        warn_of_old_files(count, paths);
+    free(seen.slots);
+    return added;
+}
+
 int vmt_input_open(struct vmt_input *input, int count, char *const *paths)
 {
     static char *const usual[] = {VMT_DEFAULT_PATH};
@@ -163,18 +286,8 @@ int vmt_input_open(struct vmt_input *input, int count, char *const *paths)
     vmt_progress(0, 0);
     input->source.read = read_source;
     input->origin = UINT64_MAX;
-    for (int at = 0; at < (count ? count : 1); at++) {
-        struct vmt_file *file = VMT_APPEND(input->files);
-        if (!vmt_file_open(file, count ? paths[at] : usual[0]))
-            return VMT_FAILURE;
-        if (file->folded &&
-            (input->from || input->to || input->filter.context || input->filter.by_thread))
-            return vmt_error("%s: folded stacks have no times, contexts or threads to filter by",
-                             file->path);
-        if (!file->folded && file->origin < input->origin)
-            input->origin = file->origin;
-        input->size += (uint64_t)file->status.st_size;
-    }
+    if (!add_files(input, count ? count : 1, count ? paths : usual))
+        return VMT_FAILURE;
     if (input->origin == UINT64_MAX)
         input->origin = 0;
     return resolve_window(input);

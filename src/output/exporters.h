@@ -12,6 +12,8 @@ struct vmt_export {
     struct vmt_source *before; /* set only to draw a diff, from this to `source` */
     enum vmt_value value;      /* for a format that shows one value; VMT_TIME by default */
     const char *title;         /* users' text */
+    /* Tells the user why the export fails, or of a reader's limit that it exceeds. */
+    __attribute__((format(printf, 1, 2))) void (*say)(const char *format, ...);
 };
 
 /* Returns false after a failure that it, or the source, has reported on stderr. */

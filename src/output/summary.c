@@ -31,6 +31,7 @@ static void add_counts(struct vmt_process *sum, const struct vmt_process *more)
     vmt_add(&sum->events, more->events);
     vmt_add(&sum->samples, more->samples);
     vmt_add(&sum->sampled_time, more->sampled_time);
+    vmt_add(&sum->not_sampled_time, more->not_sampled_time);
     vmt_add(&sum->timer_cpu, more->timer_cpu);
     vmt_add(&sum->active, more->active);
     vmt_add(&sum->elapsed, more->elapsed);
@@ -156,16 +157,21 @@ static void write_losses(FILE *out, const struct vmt_profile *profile)
         fprintf(out, "; the flight recorder discarded %s of older data",
                 vmt_size(sum.discarded_bytes).text);
     putc('\n', out);
+    char *warning = vmt_not_sampled_warning(sum.not_sampled_time, sum.sampled_time);
+    if (warning)
+        fprintf(out, "warning  %s\n", warning);
+    free(warning);
 }
 
 static void write_filter(FILE *out, const struct vmt_profile *profile)
 {
     const struct vmt_filter *filter = &profile->filter;
-    const char *const texts[] = {filter->context, filter->function};
+    const char *const texts[] = {filter->context, filter->task, filter->function};
+    static const char *const words[] = {"context", "task", "function"};
     const char *separator = "filter   ";
-    for (int at = 0; at < 2; at++) {
+    for (int at = 0; at < 3; at++) {
         if (texts[at]) {
-            fprintf(out, "%s%s ", separator, at ? "function" : "context");
+            fprintf(out, "%s%s ", separator, words[at]);
             vmt_write_text(out, VMT_AS_TERMINAL, texts[at]);
             separator = ", ";
         }
@@ -196,7 +202,7 @@ static void write_total(FILE *out, const struct vmt_profile *profile)
                     vmt_duration(total[VMT_WAIT]).text);
         separator = "; ";
     }
-    for (enum vmt_value value = VMT_WAIT; value < VMT_VALUES; value++) {
+    for (enum vmt_value value = VMT_CPU; value < VMT_VALUES; value++) {
         bool usual = value == VMT_CALLS || value == VMT_BYTES || value == VMT_LIVE_BYTES;
         if (!vmt_profile_has(profile, value) || (!usual && *separator == ';'))
             continue;

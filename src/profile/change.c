@@ -1,5 +1,6 @@
 #include "profile/change.h"
 
+#include "profile/sources.h"
 #include "profile/statistics.h"
 
 #include <math.h>
@@ -9,24 +10,15 @@
 struct entry {
     const char *text;
     struct vmt_place place;
-    uint32_t label;
+    uint32_t label, source;
     bool after;
 };
 
-static int compare_parts(const char *one, size_t length, const char *other, size_t other_length)
-{
-    return length != other_length ? vmt_compare(length, other_length)
-           : length               ? memcmp(one, other, length)
-                                  : 0;
-}
-
 static int by_name_and_file(const struct entry *one, const struct entry *other)
 {
-    int order =
-        compare_parts(one->text, one->place.name_length, other->text, other->place.name_length);
-    return order ? order
-                 : compare_parts(one->place.file, one->place.file_length, other->place.file,
-                                 other->place.file_length);
+    int order = vmt_compare(one->source, other->source);
+    order = order ? order : vmt_compare(one->place.name_length, other->place.name_length);
+    return order ? order : memcmp(one->text, other->text, one->place.name_length);
 }
 
 static int by_place(const void *left, const void *right)
@@ -36,20 +28,55 @@ static int by_place(const void *left, const void *right)
     int order = by_name_and_file(one, other);
     order = order ? order : vmt_compare(one->after, other->after);
     order = order ? order : vmt_compare(one->place.line, other->place.line);
+    order = order ? order : vmt_compare(one->place.column, other->place.column);
     return order ? order : vmt_compare(one->label, other->label);
 }
 
-/* Both lists are one name's functions in one file, by line. */
+static size_t count_on_line(const struct entry *entries, size_t count, uint32_t line)
+{
+    size_t found = 0;
+    while (found < count && entries[found].place.line == line)
+        found++;
+    return found;
+}
+
+/*
+ * Namesakes on one line, as in minified code. An edit moves their columns, so as many on each side
+ * are paired in order, unless a column that stayed says that the sampler saw different ones.
+ */
+static size_t pair_line(uint32_t *pairs, const struct entry *old, size_t old_count,
+                        const struct entry *new, size_t new_count)
+{
+    size_t paired = 0;
+    bool in_order = old_count == new_count;
+    for (size_t at = 0, other = 0; at < old_count && other < new_count;) {
+        int order = vmt_compare(old[at].place.column, new[other].place.column);
+        if (order == 0) {
+            pairs[new[other].label] = old[at].label;
+            in_order &= at == other;
+            paired++;
+        }
+        at += order <= 0;
+        other += order >= 0;
+    }
+    for (size_t at = 0; in_order && at < old_count; at++)
+        pairs[new[at].label] = old[at].label;
+    return in_order ? old_count : paired;
+}
+
+/* Both lists are one name's functions in one file, by line and column. */
 static void pair_group(uint32_t *pairs, const struct entry *old, size_t old_count,
                        const struct entry *new, size_t new_count)
 {
     size_t same_line = 0;
     for (size_t at = 0, other = 0; at < old_count && other < new_count;) {
-        int order = vmt_compare(old[at].place.line, new[other].place.line);
-        if (order == 0)
-            pairs[new[other].label] = old[at].label, same_line++;
-        at += order <= 0;
-        other += order >= 0;
+        uint32_t line =
+            old[at].place.line < new[other].place.line ? old[at].place.line : new[other].place.line;
+        size_t olds = count_on_line(old + at, old_count - at, line);
+        size_t news = count_on_line(new + other, new_count - other, line);
+        same_line += pair_line(pairs, old + at, olds, new + other, news);
+        at += olds;
+        other += news;
     }
     if (old_count != new_count || same_line == old_count)
         return;
@@ -61,7 +88,8 @@ static void pair_group(uint32_t *pairs, const struct entry *old, size_t old_coun
             return;
         shift = moved;
     }
-    if (old_count == 1 && old->place.name_length == 11 && !memcmp(old->text, "<anonymous>", 11))
+    if (!shift ||
+        (old_count == 1 && old->place.name_length == 11 && !memcmp(old->text, "<anonymous>", 11)))
         return;
     for (size_t at = 0; at < old_count; at++)
         pairs[new[at].label] = old[at].label;
@@ -72,14 +100,18 @@ uint32_t *vmt_pair_labels(const struct vmt_tree *before, const struct vmt_tree *
     uint32_t *pairs = vmt_allocate(after->labels.count, sizeof *pairs);
     struct entry *entries =
         vmt_allocate(before->labels.count + after->labels.count, sizeof *entries);
+    uint32_t *sources[2];
     size_t count = 0;
+    vmt_paths_to_pair(before, after, sources);
     for (int side = 0; side < 2; side++) {
         const struct vmt_tree *tree = side ? after : before;
         for (uint32_t label = 1; label < tree->labels.count; label++) {
             const char *text = vmt_tree_text(tree, label);
             if (tree->labels.at[label].kind != VMT_KIND_TEXT)
-                entries[count++] = (struct entry){text, vmt_label_place(text), label, side};
+                entries[count++] = (struct entry){text, vmt_tree_place(tree, label), label,
+                                                  sources[side][label], side};
         }
+        free(sources[side]);
     }
     vmt_sort(entries, count, sizeof *entries, by_place);
     for (size_t first = 0, end; first < count; first = end) {
@@ -124,7 +156,7 @@ static double variance_of(const struct vmt_grain *grain, const struct vmt_values
 {
     double amount = (double)values->of[grain->value];
     double samples = (double)values->of[VMT_SAMPLES];
-    if (grain->value == VMT_WAIT && amount > 0)
+    if ((grain->value == VMT_WAIT || grain->value == VMT_CPU) && amount > 0)
         samples *= amount / fmax(amount, (double)values->of[VMT_TIME]);
     double variance = amount > 0 ? grain->per_sample * samples : 0;
     if (grain->value != VMT_OBJECTS && grain->value != VMT_LIVE_OBJECTS)
@@ -146,5 +178,6 @@ struct vmt_change vmt_change_of(const struct vmt_grain grains[2],
             values[side]->of[value] == 0 && value != VMT_OBJECTS && value != VMT_LIVE_OBJECTS;
         variance += unseen ? unit * unit : own;
     }
-    return (struct vmt_change){values[0]->of[value], values[1]->of[value], 3 * sqrt(variance)};
+    return (struct vmt_change){values[0]->of[value], values[1]->of[value],
+                               .noise = 3 * sqrt(variance)};
 }

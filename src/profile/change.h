@@ -6,13 +6,15 @@
 
 /*
  * For each label of `after`, the label of the same function in `before`, or 0. A function that an
- * edit moved to another line is found by its name and file. Free the array.
+ * edit moved to another line is found by its name and its path in the project. Free the array.
  */
 uint32_t *vmt_pair_labels(const struct vmt_tree *before, const struct vmt_tree *after);
 
 struct vmt_change {
     uint64_t before, after;
-    double noise; /* three standard deviations of the difference; 0 for exact numbers */
+    /* How far chance could move the difference; 0 for exact numbers. */
+    double noise;
+    double intervals[2]; /* the same for each side's mean, if it has several runs */
 };
 
 /* The variance of one profile's numbers, for each unit of them. Sampling is taken as Poisson. */
@@ -23,7 +25,7 @@ struct vmt_grain {
 
 struct vmt_grain vmt_grain_of(const struct vmt_profile *profile, enum vmt_value value);
 
-/* Both arrays hold before, then after. */
+/* Both arrays hold before, then after. The noise is three standard deviations of the sampling. */
 struct vmt_change vmt_change_of(const struct vmt_grain grains[2],
                                 const struct vmt_values *const values[2]);
 

@@ -112,9 +112,13 @@ static void count(struct vmt_folded *folded, uint32_t node, uint64_t amount)
     struct vmt_process *process = &profile->processes.at[profile->processes.count - 1];
     uint32_t track = (uint32_t)profile->tracks.count - 1;
     vmt_add(&profile->tree.nodes.at[node].self.of[folded->value], amount);
-    if (folded->value == VMT_TIME) {
-        struct vmt_span span = {
-            .track = track, .node = node, .start = process->end, .weight = amount, .sample = true};
+    if (folded->value <= VMT_WAIT) {
+        struct vmt_span span = {.track = track,
+                                .node = node,
+                                .start = process->end,
+                                .weight = amount,
+                                .wait = folded->value == VMT_WAIT ? amount : 0,
+                                .sample = true};
         process->end = span.end =
             amount < VMT_END_OF_TIME - span.start ? span.start + amount : VMT_END_OF_TIME;
         profile->end = span.end > profile->end ? span.end : profile->end;
@@ -127,6 +131,15 @@ static void count(struct vmt_folded *folded, uint32_t node, uint64_t amount)
         observer->allocation(observer->data, &allocation);
     if (folded->value == VMT_LIVE_BYTES && observer->live)
         observer->live(observer->data, &allocation);
+}
+
+static bool ends_with_count(char *start, char *end)
+{
+    trim(&start, &end);
+    const char *digits = end;
+    while (digits > start && (isdigit((unsigned char)digits[-1]) || digits[-1] == '.'))
+        digits--;
+    return digits > start && digits < end && is_blank(digits[-1]);
 }
 
 const char *vmt_folded_add(struct vmt_folded *folded, char *line, size_t length)
@@ -144,6 +157,10 @@ const char *vmt_folded_add(struct vmt_folded *folded, char *line, size_t length)
     char *number = end;
     while (number > line && !is_blank(number[-1]))
         number--;
+    /* Austin's comments end in a number. A name may begin with #, but vmtap escapes a space next.
+     */
+    if (line[0] == '#' && is_blank(line[1]) && number > line + 2)
+        return NULL;
     char *parsed;
     /* Where long double is wider, whole counts above 2^53 stay exact. */
     long double value = strtold(number, &parsed) * (long double)folded->unit;
@@ -154,6 +171,7 @@ const char *vmt_folded_add(struct vmt_folded *folded, char *line, size_t length)
     if (!(value < 0x1p62L))
         return "its count is too large";
     uint32_t node;
+    folded->with_two_counts += ends_with_count(line, number);
     const char *problem = parse_stack(&folded->profile->tree, line, number - 1, &node);
     folded->stacks++;
     if (problem || !folded->profile->tree.nodes.at[node].focused)

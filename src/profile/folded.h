@@ -8,7 +8,7 @@ struct vmt_folded {
     struct vmt_profile *profile;
     enum vmt_value value;
     uint64_t unit;
-    uint64_t stacks;
+    uint64_t stacks, with_two_counts;
     double exact, error;        /* the sum of the counts, and at the end what rounding changed */
     VMT_ARRAY(double) leftover; /* for each node, what rounding has not yet counted */
 };

@@ -1,5 +1,7 @@
 #include "profile/values.h"
 
+#include <string.h>
+
 #define SAMPLE "record without --trace"
 #define ALLOC "record with --alloc"
 
@@ -36,4 +38,19 @@ unsigned vmt_profile_values(const struct vmt_profile *profile)
     for (int value = 0; value < VMT_VALUES; value++)
         chosen |= (unsigned)vmt_profile_has(profile, (enum vmt_value)value) << value;
     return chosen;
+}
+
+bool vmt_explains_drops(const char *note, size_t length)
+{
+    static const char start[] = "dropped ";
+    return length >= strlen(start) && memcmp(note, start, strlen(start)) == 0;
+}
+
+char *vmt_not_sampled_warning(uint64_t not_sampled_time, uint64_t sampled_time)
+{
+    if (not_sampled_time <= sampled_time / 20)
+        return NULL;
+    return vmt_format("%s of the time is [not sampled]: the sampler got no CPU in time, or could "
+                      "not read the stack",
+                      vmt_percent((double)not_sampled_time, (double)sampled_time).text);
 }

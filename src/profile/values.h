@@ -1,4 +1,4 @@
-/* The values by which a profile is ranked: their names and units, and which of them it has. */
+/* The values by which a profile is ranked: names, units, which it has, and what it lost. */
 #ifndef VMT_PROFILE_VALUES_H
 #define VMT_PROFILE_VALUES_H
 
@@ -25,5 +25,10 @@ bool vmt_profile_tells_waits(const struct vmt_profile *profile);
 
 /* Bit `1 << value` for each value that the profile can have. */
 unsigned vmt_profile_values(const struct vmt_profile *profile);
+
+/* Whether a recorder's note gives another cause for its drops than a full buffer. */
+bool vmt_explains_drops(const char *note, size_t length);
+/* Words that warn of time that no sample is evidence for, or NULL if it is little. Free them. */
+char *vmt_not_sampled_warning(uint64_t not_sampled_time, uint64_t sampled_time);
 
 #endif

@@ -7,6 +7,8 @@
 #include "base/file.h"
 #include "base/message.h"
 #include "format/writer.h"
+#include "record/claim.h"
+#include "record/summary.h"
 
 #ifdef VMT_LIBBPF
 
@@ -98,18 +100,13 @@ static int finish(struct recording *recording)
     return error ? error : write_out(recording, true);
 }
 
-static int record(struct recording *recording)
+static int record(struct recording *recording, char *path)
 {
     const struct vmt_target *target = &recording->target;
-    const char *path = recording->options->path;
     int pid = (int)target->options.tracer.pid;
-    /* Only now, so that a failure to attach spares an older file, and scripts can wait for it. */
-    vmt_act_as_caller();
-    int status = vmt_record_make_way(path);
-    vmt_act_as_self();
-    recording->fd = status ? -1 : vmt_create(path, O_EXCL);
+    recording->fd = vmt_create(path, O_EXCL);
     if (recording->fd < 0)
-        return status ? status : vmt_cannot_write(path);
+        return vmt_cannot_write(path);
     signal(SIGXFSZ, SIG_IGN);
     if (isatty(STDERR_FILENO))
         vmt_note("recording process %d; Ctrl-C stops", pid);
@@ -126,7 +123,7 @@ static int record(struct recording *recording)
         vmt_note("process %d called exec, which ends the recording", pid);
     if (!totals.reached_site)
         warn_of_no_site(target, ", so there are no stacks");
-    vmt_record_summary((char *const[]){(char *)path}, 1);
+    vmt_record_summary(&path, 1, 0);
     return 0;
 }
 
@@ -144,8 +141,14 @@ int vmt_record_process(pid_t pid, const struct vmtap_options *options)
         .buffer_bytes = options->buffer_bytes,
     };
     int status = vmt_target_open(&recording.target);
-    if (!status)
-        status = record(&recording);
+    if (!status) {
+        /* Only now, so that a failure to attach spares an older file, and scripts can wait. */
+        vmt_act_as_caller();
+        char *path = vmt_claim_name(options->path);
+        vmt_act_as_self();
+        status = path ? record(&recording, path) : VMT_FAILURE;
+        free(path);
+    }
     vmt_target_close(&recording.target);
     vmt_spool_release(recording.writer.spool);
     return status;

@@ -7,41 +7,14 @@
 #include "base/text.h"
 #include "format/options.h"
 #include "native/job.h"
+#include "record/claim.h"
+#include "record/lua.h"
+#include "record/summary.h"
 
 #include <fcntl.h>
 #include <limits.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
-
-/*
- * The first engine takes the name, so it must be free. The last run's files become FILE.old and
- * FILE.old.PID, so that none is lost at once and none is taken for this run's.
- */
-int vmt_record_make_way(const char *path)
-{
-    char old[PATH_MAX];
-    struct stat status;
-    if (snprintf(old, sizeof old, "%s.old", path) >= PATH_MAX - 32)
-        return vmt_error("cannot write %s: %s", path, strerror(ENAMETOOLONG));
-    if (lstat(path, &status) == 0 && !vmt_is_recording(path))
-        return vmt_error("%s exists and is not a recording; remove it, or name another with -o",
-                         path);
-    vmt_paths files = vmt_find_family(path);
-    vmt_paths older = vmt_find_family(old);
-    for (size_t at = 0; files.count && at < older.count; at++)
-        unlink(older.at[at]);
-    int error = 0;
-    for (size_t at = 0; at < files.count && !error; at++) {
-        snprintf(old, sizeof old, "%s.old%s", path, files.at[at] + strlen(path));
-        error = lstat(old, &status) == 0 ? EEXIST : rename(files.at[at], old) != 0 ? errno : 0;
-        if (error)
-            vmt_error("cannot move %s to %s: %s", files.at[at], old, strerror(error));
-    }
-    vmt_paths_clear(&files);
-    vmt_paths_clear(&older);
-    return error ? VMT_FAILURE : 0;
-}
 
 static bool set_environment(const struct vmtap_options *asked)
 {
@@ -63,17 +36,23 @@ static bool set_environment(const struct vmtap_options *asked)
 
 struct vmt_recorded vmt_run_recorded(char *const *command, const struct vmtap_options *options)
 {
-    struct vmt_recorded run = {.status = vmt_record_make_way(options->path)};
-    if (run.status)
+    struct vmt_recorded run = {.status = VMT_FAILURE};
+    struct vmtap_options claimed = *options;
+    char *path = vmt_claim_name(options->path);
+    if (!path)
         return run;
+    claimed.path = path;
     /* The command writes the file, with its own rights. This only learns whether it can. */
-    int fd = open(options->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, VMT_PRIVATE);
-    if (fd < 0 || close(fd) != 0 || unlink(options->path) != 0 || !set_environment(options))
-        run.status = vmt_error("cannot write %s: %s", options->path, strerror(errno));
-    else
+    int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, VMT_PRIVATE);
+    if (fd < 0 || close(fd) != 0 || unlink(path) != 0 || !set_environment(&claimed)) {
+        vmt_error("cannot write %s: %s", path, strerror(errno));
+    } else {
+        char *journal = vmt_journal_open();
         run.status = vmt_run(command, &run.ran);
-    if (run.ran)
-        run.files = vmt_find_family(options->path);
+        run.journal = vmt_journal_close(journal);
+        run.files = vmt_find_family(path);
+    }
+    free(path);
     return run;
 }
 
@@ -83,7 +62,9 @@ int vmt_record_command(char *const *command, const struct vmt_record_job *job)
         return VMT_FAILURE;
     struct vmt_recorded run = vmt_run_recorded(command, &job->options);
     int failure = run.ran && !run.files.count;
-    if (failure)
+    if (failure && run.journal.engines)
+        vmt_error("%s left no recording", command[0]);
+    else if (failure)
         vmt_error("%s wrote no recording: it ran no engine that is linked with libvmtap%s",
                   command[0],
                   job->lua ? ", and never used liblua5.4.so.0 (a set-uid program, or one with "
@@ -95,7 +76,7 @@ int vmt_record_command(char *const *command, const struct vmt_record_job *job)
     for (size_t at = 0; at < run.files.count && finishes; at++)
         failure |= vmt_finish_file(run.files.at[at], NULL, job->keep_dispatch);
     if (run.files.count)
-        vmt_record_summary(run.files.at, run.files.count);
+        vmt_record_summary(run.files.at, run.files.count, run.journal.losses);
     vmt_paths_clear(&run.files);
     return run.status ? run.status : failure;
 }

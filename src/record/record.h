@@ -3,6 +3,7 @@
 #define VMT_RECORD_RECORD_H
 
 #include "input/family.h"
+#include "record/journal.h"
 
 #include <sys/types.h>
 #include <vmtap/control.h>
@@ -19,19 +20,11 @@ int vmt_record_process(pid_t pid, const struct vmtap_options *options);
 struct vmt_recorded {
     bool ran; /* if not, the reason was reported */
     int status;
+    struct vmt_journal journal;
     vmt_paths files; /* that it and its children wrote; clear them */
 };
 
 /* Only runs `command`, with the environment that asks for `options`. */
 struct vmt_recorded vmt_run_recorded(char *const *command, const struct vmtap_options *options);
-
-/* The rest is for this folder. */
-
-/* Frees the name `path`. */
-int vmt_record_make_way(const char *path);
-/* Prints the closing line: the file, the samples, the rate achieved, and anything dropped. */
-void vmt_record_summary(char *const *files, size_t count);
-/* Sets this process's environment so that children load the probed Lua. */
-int vmt_use_probed_lua(void);
 
 #endif

@@ -41,7 +41,8 @@ int vmt_export_to(const struct vmt_exporter *exporter, const char *path, mode_t 
                              .source = &input->source,
                              .before = before ? &before->source : NULL,
                              .value = input->value,
-                             .title = title};
+                             .title = title,
+                             .say = vmt_note};
     input->needs_value = true;
     int status = exporter->write(&job) ? 0 : VMT_FAILURE;
     free(title);

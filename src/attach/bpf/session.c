@@ -81,6 +81,8 @@ void vmt_session_catch_up(struct vmt_session *session, uint64_t now, bool last)
         if (last)
             vmt_traced_end(session, each, now);
     }
+    if (last && session->labels.refused)
+        vmt_session_drop(session, "the process made more labels than vmtap can hold");
     if (session->options.spool)
         count_losses(session, session->options.spool);
 }
@@ -113,6 +115,8 @@ void vmt_session_free(struct vmt_session *session)
         vmt_session_delete_os_thread(session, session->os_threads.at->item);
     vmt_index_clear(&session->contexts);
     vmt_index_clear(&session->os_threads);
+    vmt_stream_close(session->notes);
+    vmt_interner_clear(&session->causes);
     vmt_labels_clear(&session->labels);
     free(session);
 }

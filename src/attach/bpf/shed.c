@@ -42,7 +42,7 @@ static void shed(struct vmt_session *session, const struct kind *kind, uint64_t 
     session->shed |= (UINT64_C(2) << kind->last) - (UINT64_C(1) << kind->first);
     vmt_tracer_shed(session->tracer, session->shed);
     vmt_session_forget(session);
-    session->totals.dropped_events++;
+    vmt_session_drop(session, text);
     for (size_t at = 0; at < session->contexts.count; at++)
         if (session->contexts.at[at].key)
             vmt_session_put(session, session->contexts.at[at].item, &mark,

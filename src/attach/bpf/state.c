@@ -1,5 +1,22 @@
 #include "attach/bpf/state.h"
 
+#include "base/text.h"
+
+void vmt_session_drop(struct vmt_session *session, const char *cause)
+{
+    size_t known = session->causes.texts.count;
+    session->totals.dropped_events++;
+    if (!session->options.spool || vmt_intern(&session->causes, cause, strlen(cause)) < known)
+        return;
+    if (!session->notes)
+        session->notes = vmt_must(vmt_stream_open(session->options.spool, 0, NULL));
+    char *text = vmt_format("dropped events: %s", cause);
+    struct vmt_record note = {VMT_NOTE, .time = vmt_tracer_now(), .text = text,
+                              .count = strlen(text)};
+    vmt_stream_put(session->notes, &note, NULL);
+    free(text);
+}
+
 struct vmt_attached_context *vmt_session_find_context(struct vmt_session *session, uint64_t id)
 {
     struct vmt_attached_context *context = session->last_context;
@@ -12,7 +29,7 @@ struct vmt_attached_context *vmt_session_add_context(struct vmt_session *session
                                                      const char *name)
 {
     if (session->contexts.count == VMT_SESSION_CONTEXTS) {
-        session->totals.dropped_events++;
+        vmt_session_drop(session, "more than 4,096 contexts were alive");
         return NULL;
     }
     struct vmt_attached_context *context = vmt_index_add(&session->contexts, id, sizeof *context);
@@ -59,7 +76,8 @@ struct vmt_attached_thread *vmt_session_os_thread(struct vmt_session *session, u
         os_thread = vmt_index_add(&session->os_threads, id, sizeof *os_thread);
         os_thread->id = id;
     }
-    session->totals.dropped_events += !os_thread;
+    if (!os_thread)
+        vmt_session_drop(session, "more than 16,384 OS threads were alive");
     return os_thread;
 }
 

@@ -67,6 +67,8 @@ struct vmt_session {
     struct vmt_attached_context *last_context;
     uint64_t lost_events, lost_samples; /* in the kernel, as far as they were acted on */
     uint64_t traps[VMT_EVENT_PUBLISH], traps_since;
+    struct vmt_interner causes;
+    struct vmt_stream *notes;
     uint64_t shed; /* a bit for each type of event */
     const char *stack[VMT_SESSION_FRAMES];
 };
@@ -87,6 +89,8 @@ const char *vmt_session_label(const struct vmt_session *session, uint64_t key);
 /* A stream's time never runs backwards. A trace passes no `stack`: its own is used. */
 void vmt_session_put(struct vmt_session *session, struct vmt_attached_context *context,
                      struct vmt_record *record, const struct vmt_stack *stack);
+/* Counts a drop that a larger buffer would not have saved, and notes each cause once. */
+void vmt_session_drop(struct vmt_session *session, const char *cause);
 /* Each writes a record if the value changes. */
 void vmt_session_run(struct vmt_session *session, struct vmt_attached_context *context,
                      uint64_t time, uint64_t os_thread);

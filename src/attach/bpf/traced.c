@@ -30,7 +30,7 @@ static void begin_execution(struct vmt_session *session, struct vmt_attached_thr
             os_thread->executions =
                 vmt_allocate(VMT_SESSION_NESTING, sizeof *os_thread->executions);
         if (os_thread->nesting == VMT_SESSION_NESTING) {
-            session->totals.dropped_events++;
+            vmt_session_drop(session, "more than 256 contexts nested on one OS thread");
             vmt_traced_end(session, os_thread, time);
             return;
         }
@@ -160,7 +160,7 @@ void vmt_traced_event(struct vmt_session *session, struct vmt_attached_context *
         follow_executions(session, context->id, event);
     session->totals.reached_site |= executes;
     if (rebuild_stack(session, context->rebuild, received) == VMT_NO_ROOM)
-        session->totals.dropped_events++;
+        vmt_session_drop(session, "more frames were live than vmtap can hold");
     session->totals.cut_stacks += call && context->shown->frames > VMT_REBUILD_SHOWN;
     show(session, context, event->time, call);
 }

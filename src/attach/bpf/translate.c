@@ -59,8 +59,12 @@ void vmt_session_probe(struct vmt_session *session, const struct vmt_received *r
 {
     const struct vmt_event *event = received->event;
     uint64_t id = event->argument[0];
-    if ((!id && event->type != VMT_EVENT_COUNTER) || session->shed >> event->type & 1) {
+    if (session->shed >> event->type & 1) {
         session->totals.dropped_events++;
+        return;
+    }
+    if (!id && event->type != VMT_EVENT_COUNTER) {
+        vmt_session_drop(session, "a probe named no context");
         return;
     }
     session->traps[event->type]++;

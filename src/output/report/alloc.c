@@ -124,6 +124,10 @@ static void write_tables(struct collector *collector)
     }
     for (size_t at = 0; at < report->profile->processes.count; at++)
         dropped |= report->profile->processes.at[at].dropped_events != 0;
+    if (report->profile->filter.by_end)
+        vmt_put_words(
+            sheet,
+            "\nStill live: allocated in this range, and not freed when the recording ends.\n");
     if (dropped)
         vmt_put_words(
             sheet, "\nFrees may be among the dropped events, so less may be live than is shown.\n");

@@ -32,8 +32,17 @@ static int by_change(const void *left, const void *right)
     return order ? order : strcmp(name_of(one), name_of(other));
 }
 
+static struct vmt_change change_of_runs(const struct vmt_report sides[2], enum vmt_value value,
+                                        uint32_t before, uint32_t after)
+{
+    return vmt_runs_change((const struct vmt_runs *[]){sides[0].runs, sides[1].runs}, value,
+                           (uint32_t[]){before, after});
+}
+
 struct vmt_change vmt_total_change(const struct vmt_report sides[2], enum vmt_value value)
 {
+    if (sides->runs)
+        return change_of_runs(sides, value, 0, 0);
     struct vmt_values before = vmt_tree_sum(&sides[0].profile->tree);
     struct vmt_values after = vmt_tree_sum(&sides[1].profile->tree);
     struct vmt_grain grains[] = {vmt_grain_of(sides[0].profile, value),
@@ -51,15 +60,29 @@ struct vmt_figure vmt_change_percent(const struct vmt_change *change)
     return figure;
 }
 
+/*
+ * A few samples weigh whatever fell into them, such as a wait for a CPU. They are evidence of a
+ * change only if it is a large part of the whole, as one long call is.
+ */
+static void doubt_a_handful(struct vmt_change *change, const struct vmt_values *const values[2],
+                            const struct vmt_change *all)
+{
+    enum { HANDFUL = 10 };
+    if (values[0]->of[VMT_SAMPLES] <= HANDFUL && values[1]->of[VMT_SAMPLES] <= HANDFUL)
+        change->noise = fmax(change->noise, fmax((double)all->before, (double)all->after) / 20);
+}
+
 static void rank(struct vmt_ranking *ranking, const struct vmt_report sides[2],
                  const struct functions *functions, enum vmt_value value)
 {
     static const struct vmt_function absent;
     struct vmt_grain grains[] = {vmt_grain_of(sides[0].profile, value),
                                  vmt_grain_of(sides[1].profile, value)};
+    struct vmt_change all = vmt_total_change(sides, value);
+    bool sampled = grains[0].per_sample > 0 && grains[1].per_sample > 0;
     for (int side = 0; side < 2; side++) {
         const struct vmt_tree *tree = &sides[side].profile->tree;
-        for (uint32_t label = 0; label < tree->labels.count; label++) {
+        for (uint32_t label = 1; label < tree->labels.count; label++) {
             if (side == 0 && functions->paired[label])
                 continue;
             uint32_t old = side ? functions->pairs[label] : label;
@@ -73,10 +96,27 @@ static void rank(struct vmt_ranking *ranking, const struct vmt_report sides[2],
                               before == &absent ? NULL
                                                 : vmt_tree_text(&sides[0].profile->tree, old),
                               after == &absent ? NULL : vmt_tree_text(tree, label)};
+            if (sides->runs)
+                row.change = change_of_runs(sides, value, row.before ? old : VMT_NO_LABEL,
+                                            row.after ? label : VMT_NO_LABEL);
+            else if (sampled)
+                doubt_a_handful(&row.change, values, &all);
             if (row.change.before != row.change.after)
                 vmt_ranking_offer(ranking, &row);
         }
     }
+}
+
+/* Half of a confidence interval, as a percentage of `mean`. */
+static void put_interval(struct vmt_sheet *sheet, const char *key, const char *heading, double half,
+                         uint64_t mean)
+{
+    char text[sizeof(struct vmt_figure) + 3] = "";
+    if (mean)
+        snprintf(text, sizeof text, "+/-%s", vmt_percent(half, (double)mean).text);
+    vmt_put_text(sheet, NULL, heading, 10, text);
+    if (key)
+        vmt_put_member(sheet, key, (uint64_t)fmin(round(half), 0x1p62));
 }
 
 static void put_change(const struct vmt_report sides[2], const struct row *row,
@@ -85,6 +125,7 @@ static void put_change(const struct vmt_report sides[2], const struct row *row,
     const struct vmt_change *change = &row->change;
     struct vmt_sheet *sheet = sides->sheet;
     vmt_show *unit = vmt_unit_of(sides[sides[0].profile->unitless].profile, value);
+    bool noise = vmt_change_is_noise(change);
     char amount[sizeof(struct vmt_figure) + 1], heading[64];
     const char *sign = change->after > change->before ? "+" : "-";
     snprintf(amount, sizeof amount, "%s%s", change->after == change->before ? "" : sign,
@@ -92,15 +133,23 @@ static void put_change(const struct vmt_report sides[2], const struct row *row,
     const char *part = sides->by_total ? "total " : value <= VMT_WAIT ? "self " : "";
     snprintf(heading, sizeof heading, "%s%s by function", part, vmt_value_names[value].noun);
     vmt_put_text(sheet, NULL, "change", 12, amount);
-    vmt_put_text(sheet, NULL, "", 9, vmt_change_percent(change).text);
+    /* A percentage of next to nothing would look like a finding. */
+    vmt_put_text(sheet, NULL, "", 9, noise && name_of(row) ? "~" : vmt_change_percent(change).text);
+    if (sides->runs)
+        put_interval(sheet, NULL, "95% CI", change->noise, change->before);
     vmt_put_number(sheet, "before", "before", 11, unit, change->before);
+    if (sides->runs)
+        put_interval(sheet, "before_interval", "", change->intervals[0], change->before);
     vmt_put_number(sheet, "after", "after", 11, unit, change->after);
+    if (sides->runs)
+        put_interval(sheet, "after_interval", "", change->intervals[1], change->after);
     vmt_put_text(sheet, name_of(row) ? "name" : NULL, heading, VMT_REST,
                  name_of(row) ? name_of(row) : "(all)");
     if (row->before && row->after && strcmp(row->before, row->after) != 0)
         vmt_put_text(sheet, "name_before", NULL, 0, row->before);
     vmt_put_member(sheet, "noise", (uint64_t)fmin(round(change->noise), 0x1p62));
-    vmt_put_flag(sheet, "within_noise", "  (within sampling noise)", vmt_change_is_noise(change));
+    vmt_put_flag(sheet, "within_noise",
+                 sides->runs ? "  (not significant)" : "  (within sampling noise)", noise);
 }
 
 static void put_value(struct vmt_report sides[2], const struct functions *functions,
@@ -136,6 +185,11 @@ static struct vmt_sheet *begin(struct vmt_report sides[2])
         vmt_put_words(sheet, side ? "\nAfter:\n" : "Before:\n");
         vmt_begin_group(sheet, side_names[side]);
         vmt_report_summary(&sides[side]);
+        if (sides->runs) {
+            vmt_put_number(sheet, "runs", "runs     ", VMT_PROSE, vmt_count,
+                           sides[side].runs->count);
+            vmt_put_words(sheet, "; the total is their sum, and the tables have their means\n");
+        }
         vmt_end(sheet);
     }
     return sheet;

@@ -39,6 +39,7 @@ static void put_function(const struct vmt_report *report, const struct vmt_funct
     if (report->shows_calls)
         vmt_put_number(sheet, NULL, "calls", 11, vmt_count, self[VMT_CALLS]);
     vmt_put_label(report, "name", "function", VMT_REST, function->label);
+    vmt_put_place(report, function->label);
     vmt_put_values(report, "self", &function->self);
     vmt_put_values(report, "total", &function->total);
     vmt_end(sheet);
@@ -73,6 +74,7 @@ bool vmt_report_functions(struct vmt_report *report)
     if (!ranking.count)
         vmt_put_words(report->sheet, "No function has any %s.\n",
                       vmt_value_names[report->value].noun);
+    vmt_report_hint(report);
     vmt_sheet_close(report->sheet);
     free(ranking.items);
     free(functions);

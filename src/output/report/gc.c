@@ -180,7 +180,7 @@ static void write_all(struct collector *collector)
     vmt_begin_table(sheet, "worst");
     for (size_t at = 0; at < collector->worst.count; at++)
         put_pause(report, &worst[at]);
-    vmt_end(sheet);
+    vmt_report_end_table(report, SIZE_MAX, collector->worst.count, NULL);
     vmt_sheet_close(sheet);
 }
 

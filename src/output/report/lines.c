@@ -81,7 +81,11 @@ static void take_lines(struct collector *collector, const struct vmt_record *rec
         uint32_t place = vmt_map_number(&collector->line_numbers, line.number, label);
         if (place == collector->lines.count)
             *VMT_APPEND(collector->lines) = line;
-        uint64_t weight = record->as.sample.weight;
+        uint64_t whole = record->as.sample.weight;
+        struct vmt_span span = {.weight = whole,
+                                .wait = record->as.sample.wait < whole ? record->as.sample.wait
+                                                                       : whole};
+        uint64_t weight = vmt_span_value(&span, vmt_report_time(collector->report));
         count(&collector->lines.at[place].time, collector->samples, weight, at == depth - 1);
         count(&function->time, collector->samples, weight, at == depth - 1);
     }

@@ -30,6 +30,7 @@ static void put_file(const struct vmt_report *report, const struct vmt_process *
     vmt_put_member(sheet, "alloc_bytes", process->alloc_bytes);
     vmt_put_member(sheet, "events", process->events);
     vmt_put_member(sheet, "samples", process->samples);
+    vmt_put_member(sheet, "not_sampled_ns", process->not_sampled_time);
     vmt_put_member(sheet, "timer_cpu_ns", process->timer_cpu);
     vmt_put_member(sheet, "dropped_events", process->dropped_events);
     vmt_put_member(sheet, "dropped_samples", process->dropped_samples);
@@ -72,6 +73,15 @@ struct vmt_sheet *vmt_report_begin(struct vmt_report *report)
     return report->sheet;
 }
 
+void vmt_report_hint(const struct vmt_report *report)
+{
+    struct vmt_values sum = vmt_tree_sum(&report->profile->tree);
+    if (report->shows_waits && !report->value_given && sum.of[VMT_WAIT] > sum.of[VMT_CPU])
+        vmt_put_words(report->sheet,
+                      "\n%s of this time is waiting; --value cpu ranks by time on the CPU.\n",
+                      vmt_percent((double)sum.of[VMT_WAIT], (double)sum.of[VMT_TIME]).text);
+}
+
 size_t vmt_report_limit(const struct vmt_report *report, size_t rows)
 {
     return report->limit ? report->limit : report->json ? SIZE_MAX : rows;
@@ -80,6 +90,7 @@ size_t vmt_report_limit(const struct vmt_report *report, size_t rows)
 void vmt_report_end_table(struct vmt_report *report, uint64_t limit, uint64_t all, const char *none)
 {
     vmt_end(report->sheet);
+    report->rows += all;
     if (limit < all)
         vmt_put_words(report->sheet, "(%s more; --limit 0 shows all)\n",
                       vmt_count(all - limit).text);
@@ -109,6 +120,20 @@ void vmt_put_stack(const struct vmt_report *report, const char *key, const char 
     vmt_end(report->sheet);
     if (depth > shown)
         vmt_put_words(report->sheet, " < %" PRIu32 " more", depth - shown);
+}
+
+void vmt_put_place(const struct vmt_report *report, uint32_t label)
+{
+    struct vmt_place place = vmt_tree_place(&report->profile->tree, label);
+    if (!report->json || !place.file)
+        return;
+    char *path = vmt_copy_text(place.file, place.file_length);
+    vmt_put_text(report->sheet, "path", NULL, 0, path);
+    free(path);
+    if (place.line)
+        vmt_put_member(report->sheet, "line", place.line);
+    if (place.column)
+        vmt_put_member(report->sheet, "column", place.column);
 }
 
 void vmt_put_context(const struct vmt_report *report, uint32_t track, bool shown)

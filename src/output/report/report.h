@@ -4,6 +4,7 @@
 
 #include "output/summary.h"
 #include "output/table.h"
+#include "profile/runs.h"
 #include "profile/statistics.h"
 
 #include <inttypes.h>
@@ -20,11 +21,13 @@ struct vmt_report {
     uint32_t depth;     /* of a tree: 0 for the view's own */
     double min_percent; /* of a tree's total, for a row */
     uint64_t slower;
-    const char *problem; /* set by a view that fails: a sentence that `argument` ends */
+    const struct vmt_runs *runs; /* of a side of a diff that has several */
+    const char *problem;         /* set by a view that fails: a sentence that `argument` ends */
     /* Set with the summary. */
     struct vmt_sheet *sheet;
     unsigned values;               /* vmt_profile_values() */
     bool shows_waits, shows_calls; /* as columns beside those of `value` */
+    uint64_t rows;                 /* that its tables had to show */
 };
 
 /* Returns false after the source has reported a failure, or with `problem` set. */
@@ -42,6 +45,15 @@ bool vmt_report_reread(struct vmt_report *report, const struct vmt_observer *obs
 struct vmt_sheet *vmt_report_begin(struct vmt_report *report);
 void vmt_report_summary(struct vmt_report *report);
 
+/* Says how to rank by CPU, if most of the time is waiting. */
+void vmt_report_hint(const struct vmt_report *report);
+
+/* Which of a span's times a view adds up: the chosen value, if that is a time. */
+static inline enum vmt_value vmt_report_time(const struct vmt_report *report)
+{
+    return report->value <= VMT_WAIT ? report->value : VMT_TIME;
+}
+
 /* The user's limit; otherwise `rows` for text, and none for JSON. */
 size_t vmt_report_limit(const struct vmt_report *report, size_t rows);
 /* Ends a table of `all` rows. The text says how many the limit left out, or `none`. */
@@ -54,6 +66,8 @@ void vmt_put_label(const struct vmt_report *report, const char *key, const char 
 /* An array with the outermost frame first, or prose with the innermost first. */
 void vmt_put_stack(const struct vmt_report *report, const char *key, const char *before,
                    uint32_t node);
+/* Only in JSON: the path, line and column of a function, as far as they are known. */
+void vmt_put_place(const struct vmt_report *report, uint32_t label);
 /* The text has it only if `shown`, and the profile has several contexts. */
 void vmt_put_context(const struct vmt_report *report, uint32_t track, bool shown);
 /* Only in JSON: each value that the profile has. */

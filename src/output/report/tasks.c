@@ -10,12 +10,18 @@ struct name_row {
     uint32_t name;
     struct vmt_spread times;
     uint64_t max_delay;
+    uint64_t chosen; /* its amount of --value cpu or wait */
+    /* Of whole tasks, each from its first turn to its last. */
+    struct vmt_spread latencies;
+    uint64_t turns, running, partial;
+    bool joined; /* one had several turns */
 };
 
 /* The time of one node in one slow task; later, of one function, with its heaviest node. */
 struct share {
     uint32_t task, node, label;
     uint64_t time, wait;
+    uint64_t chosen;
 };
 
 struct slow_task {
@@ -57,7 +63,8 @@ static int by_total(const void *left, const void *right)
 {
     const struct name_row *one = left;
     const struct name_row *other = right;
-    int order = vmt_compare(other->times.total, one->times.total);
+    int order = vmt_compare(other->chosen, one->chosen);
+    order = order ? order : vmt_compare(other->times.total, one->times.total);
     return order ? order : vmt_compare(one->name, other->name);
 }
 
@@ -66,17 +73,42 @@ static int by_task_and_time(const void *left, const void *right)
     const struct share *one = left;
     const struct share *other = right;
     int order = vmt_compare(one->task, other->task);
-    order = order ? order : vmt_compare(other->time, one->time);
+    order = order ? order : vmt_compare(other->chosen, one->chosen);
     return order ? order : vmt_compare(one->node, other->node);
+}
+
+static struct name_row *row_of(struct collector *collector, uint32_t name)
+{
+    uint32_t number = vmt_map_number(&collector->name_numbers, name, 0);
+    VMT_EXTEND(collector->names, number + 1);
+    collector->names.at[number].name = name;
+    return &collector->names.at[number];
+}
+
+static void see_whole(void *data, const struct vmt_whole *whole)
+{
+    struct name_row *row = row_of(data, whole->name);
+    row->joined |= whole->turns > 1;
+    row->partial += whole->partial;
+    if (whole->partial)
+        return;
+    vmt_spread_add(&row->latencies, whole->end - whole->start);
+    vmt_add(&row->turns, whole->turns);
+    vmt_add(&row->running, whole->running);
+}
+
+static void sum_by_name(void *data, const struct vmt_span *span)
+{
+    struct collector *collector = data;
+    if (span->task.number)
+        vmt_add(&row_of(collector, span->task.name)->chosen,
+                vmt_span_value(span, collector->report->value));
 }
 
 static void see_task(void *data, const struct vmt_task *task)
 {
     struct collector *collector = data;
-    uint32_t number = vmt_map_number(&collector->name_numbers, task->name, 0);
-    VMT_EXTEND(collector->names, number + 1);
-    struct name_row *row = &collector->names.at[number];
-    row->name = task->name;
+    struct name_row *row = row_of(collector, task->name);
     row->max_delay = delay_of(task) > row->max_delay ? delay_of(task) : row->max_delay;
     vmt_spread_add(&row->times, own_time(task));
     if (!collector->report->slower_given || own_time(task) > collector->report->slower)
@@ -87,7 +119,8 @@ static void see_span(void *data, const struct vmt_span *span)
 {
     struct collector *collector = data;
     uint32_t task = vmt_map_get(&collector->slow_numbers, span->task.number, 0);
-    if (!task)
+    uint64_t chosen = vmt_span_value(span, vmt_report_time(collector->report));
+    if (!task || (span->weight && !chosen))
         return;
     uint32_t number = vmt_map_number(&collector->share_numbers, task, span->node);
     VMT_EXTEND(collector->shares, number + 1);
@@ -96,7 +129,8 @@ static void see_span(void *data, const struct vmt_span *span)
     share->node = span->node;
     vmt_add(&share->time, span->weight);
     vmt_add(&share->wait, span->wait);
-    vmt_add(&collector->details[task - 1].profiled, span->weight);
+    vmt_add(&share->chosen, chosen);
+    vmt_add(&collector->details[task - 1].profiled, chosen);
 }
 
 static void see_pause(void *data, const struct vmt_pause *pause)
@@ -118,7 +152,7 @@ static void find_trunks(struct collector *collector)
         for (uint32_t node = share->node; node; node = nodes[node].parent) {
             uint32_t number = vmt_map_number(&numbers, share->task, node);
             VMT_EXTEND(totals, number + 1);
-            vmt_add(&totals.at[number], share->time);
+            vmt_add(&totals.at[number], share->chosen);
             if (totals.at[number] >= slow->profiled - slow->profiled / 10 &&
                 nodes[node].depth > nodes[slow->trunk].depth)
                 slow->trunk = node;
@@ -144,6 +178,7 @@ static void sum_by_function(struct collector *collector)
         } else {
             vmt_add(&shares[number].time, share.time);
             vmt_add(&shares[number].wait, share.wait);
+            vmt_add(&shares[number].chosen, share.chosen);
         }
     }
     collector->shares.count = numbers.count;
@@ -208,10 +243,13 @@ static void put_shares(const struct vmt_report *report, const struct slow_task *
         const struct share *share = &slow->shares[at];
         vmt_begin_row(sheet);
         vmt_put_label(report, "name", NULL, 0, share->label);
-        vmt_put_number(sheet, "time_ns", "", 10, vmt_duration, share->time);
-        vmt_put_share(sheet, share->time, slow->profiled);
+        vmt_put_number(sheet, NULL, "", 10, vmt_duration, share->chosen);
+        vmt_put_share(sheet, share->chosen, slow->profiled);
+        vmt_put_member(sheet, "time_ns", share->time);
         vmt_put_member(sheet, "wait_ns", share->wait);
-        vmt_put_stack(report, "stack", share->wait > share->time / 2 ? "  waiting in " : "  ",
+        vmt_put_stack(report, "stack",
+                      report->value != VMT_CPU && share->wait > share->time / 2 ? "  waiting in "
+                                                                                : "  ",
                       share->node);
         vmt_end(sheet);
     }
@@ -259,18 +297,53 @@ static void put_names(struct collector *collector)
     struct vmt_report *report = collector->report;
     struct vmt_sheet *sheet = report->sheet;
     size_t limit = report->limit > NAMES_SHOWN ? report->limit : NAMES_SHOWN;
+    const struct vmt_value_name *value = &vmt_value_names[report->value];
     vmt_sort(collector->names.at, collector->names.count, sizeof *collector->names.at, by_total);
+    size_t count = 0;
     vmt_begin_table(sheet, "names");
-    for (size_t at = 0; at < collector->names.count && (report->json || at < limit); at++) {
+    for (size_t at = 0; at < collector->names.count; at++) {
         struct name_row *row = &collector->names.at[at];
+        if (!row->times.count || (count++ >= limit && !report->json))
+            continue;
         vmt_begin_row(sheet);
+        if (vmt_report_time(report) != VMT_TIME)
+            vmt_put_number(sheet, value->key, value->option, 10, vmt_duration, row->chosen);
         vmt_put_number(sheet, "total_ns", "total", 10, vmt_duration, row->times.total);
         put_spread(sheet, &row->times);
         vmt_put_number(sheet, "max_delay_ns", "max delay", 10, vmt_duration, row->max_delay);
         vmt_put_label(report, "name", "task", VMT_REST, row->name);
         vmt_end(sheet);
     }
-    vmt_report_end_table(report, limit, collector->names.count, "No task was recorded.");
+    vmt_report_end_table(report, limit, count, "No task was recorded.");
+}
+
+/* The text leaves out the names whose every task had one turn: the table above has those. */
+static void put_wholes(struct collector *collector)
+{
+    struct vmt_report *report = collector->report;
+    struct vmt_sheet *sheet = report->sheet;
+    size_t limit = report->limit > NAMES_SHOWN ? report->limit : NAMES_SHOWN;
+    size_t count = 0;
+    vmt_begin_table(sheet, "wholes");
+    for (size_t at = 0; at < collector->names.count; at++) {
+        struct name_row *row = &collector->names.at[at];
+        if (!report->json && (!row->joined || count++ >= limit))
+            continue;
+        if (count == 1)
+            vmt_put_words(sheet, "\nThose are turns. The latency of whole tasks, from the first "
+                                 "turn to the last:\n");
+        vmt_begin_row(sheet);
+        vmt_put_number(sheet, "total_ns", "total", 10, vmt_duration, row->latencies.total);
+        put_spread(sheet, &row->latencies);
+        vmt_put_number(sheet, "running_ns", "running", 10, vmt_duration, row->running);
+        vmt_put_number(sheet, "turns", "turns", 8, vmt_count, row->turns);
+        vmt_put_label(report, "name", "task", VMT_REST, row->name);
+        vmt_put_member(sheet, "partial", row->partial);
+        if (row->partial)
+            vmt_put_words(sheet, " (and %s not seen whole)", vmt_count(row->partial).text);
+        vmt_end(sheet);
+    }
+    vmt_report_end_table(report, limit, count, NULL);
 }
 
 static void write_all(struct collector *collector)
@@ -279,6 +352,7 @@ static void write_all(struct collector *collector)
     struct vmt_sheet *sheet = vmt_report_begin(report);
     const struct vmt_ranking *slow = &collector->slow;
     put_names(collector);
+    put_wholes(collector);
     if (collector->names.count && report->slower_given)
         vmt_put_words(sheet, "\nTasks slower than %s: %s\n", vmt_duration(report->slower).text,
                       vmt_count(slow->offered).text);
@@ -299,13 +373,15 @@ bool vmt_report_tasks(struct vmt_report *report)
                                   .slow = {.limit = report->limit ? report->limit : usual,
                                            .size = sizeof(struct vmt_task),
                                            .order = by_own_time}};
-    bool read =
-        vmt_report_read(report, &(struct vmt_observer){.data = &collector, .task = see_task}) &&
-        profile_slow_tasks(&collector, report);
+    struct vmt_observer observer = {.data = &collector, .task = see_task, .whole = see_whole};
+    observer.span = vmt_report_time(report) == VMT_TIME ? NULL : sum_by_name;
+    bool read = vmt_report_read(report, &observer) && profile_slow_tasks(&collector, report);
     if (read)
         write_all(&collector);
-    for (size_t at = 0; at < collector.names.count; at++)
+    for (size_t at = 0; at < collector.names.count; at++) {
         vmt_spread_clear(&collector.names.at[at].times);
+        vmt_spread_clear(&collector.names.at[at].latencies);
+    }
     free(collector.names.at);
     free(collector.slow.items);
     free(collector.shares.at);

@@ -115,6 +115,7 @@ static void write_tree(struct vmt_report *report, const struct vmt_tree *tree, b
     if (printer.hidden)
         vmt_put_words(sheet, "(branches left out: %s; see --min, --depth and --limit)\n",
                       vmt_count(printer.hidden).text);
+    vmt_report_hint(report);
     vmt_sheet_close(sheet);
     free(totals);
 }
