@@ -3,6 +3,9 @@
 #include "attach/probes.h"
 
 #include <errno.h>
+
+#ifdef VMT_LINUX
+
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
@@ -56,3 +59,13 @@ int vmt_lower_idle_semaphores(pid_t pid)
     close(memory);
     return error;
 }
+
+#else
+
+int vmt_lower_idle_semaphores(pid_t pid)
+{
+    (void)pid;
+    return -ENOSYS;
+}
+
+#endif

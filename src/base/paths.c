@@ -8,6 +8,16 @@
 
 const char *vmt_program = "vmtap";
 
+const char *vmt_base_name(const char *path)
+{
+    return strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
+}
+
+char *vmt_folder_of(const char *path)
+{
+    return vmt_format("%.*s.", (int)(vmt_base_name(path) - path), path);
+}
+
 char *vmt_find_program(const char *folders, const char *name, bool (*accept)(const char *path))
 {
     while (folders && *folders) {

@@ -1,5 +1,6 @@
 #include "input/family.h"
 
+#include "base/paths.h"
 #include "base/text.h"
 #include "format/reader.h"
 
@@ -70,9 +71,9 @@ static int by_name(const void *left, const void *right)
 vmt_paths vmt_find_children(const char *path)
 {
     vmt_paths found = {0};
-    const char *base = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
+    const char *base = vmt_base_name(path);
     size_t length = without(base, strlen(base), ".gz");
-    char *name = vmt_format("%.*s.", (int)(base - path), path);
+    char *name = vmt_folder_of(path);
     DIR *folder = opendir(name);
     free(name);
     for (const struct dirent *entry; folder && (entry = readdir(folder));) {

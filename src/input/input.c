@@ -3,7 +3,7 @@
 #include "base/message.h"
 #include "format/options.h"
 #include "format/units.h"
-#include "input/family.h"
+#include "input/selection.h"
 #include "profile/values.h"
 
 #include <string.h>
@@ -177,22 +177,12 @@ static int resolve_window(struct vmt_input *input)
     return 0;
 }
 
-/* Puts a file into the set, and returns whether it was there. */
-static bool was_seen(struct vmt_map *seen, const char *path)
-{
-    struct stat status;
-    size_t before = seen->count;
-    if ((strcmp(path, "-") == 0 ? fstat(STDIN_FILENO, &status) : stat(path, &status)) != 0)
-        return false;
-    vmt_map_set(seen, status.st_ino, (uint32_t)(status.st_dev ^ (uint64_t)status.st_dev >> 32), 1);
-    return seen->count == before;
-}
-
-static bool add_file(struct vmt_input *input, const char *path)
+static bool add_file(struct vmt_input *input, const char *path, size_t run)
 {
     const struct vmt_filter *filter = &input->filter;
     struct vmt_file *file = VMT_APPEND(input->files);
-    file->run = input->runs;
+    file->run = run;
+    input->runs = run + 1;
     if (!vmt_file_open(file, path))
         return false;
     if (file->folded &&
@@ -205,34 +195,6 @@ static bool add_file(struct vmt_input *input, const char *path)
         input->origin = file->origin;
     input->size += file->size;
     return true;
-}
-
-static bool add_run(struct vmt_input *input, struct vmt_map *seen, const char *path)
-{
-    vmt_paths children = input->children ? vmt_find_children(path) : (vmt_paths){0};
-    bool added = add_file(input, path);
-    for (size_t at = 0; added && at < children.count; at++)
-        added = was_seen(seen, children.at[at]) || add_file(input, children.at[at]);
-    vmt_paths_clear(&children);
-    input->runs++;
-    return added;
-}
-
-/* Each look reads a folder, so a long list of files gets only so many. */
-static void mention_children(struct vmt_map *seen, int count, char *const *paths)
-{
-    enum { LOOKS = 32 };
-    size_t left_out = 0;
-    for (int at = 0; at < count && at < LOOKS && !left_out; at++) {
-        vmt_paths children = vmt_find_children(paths[at]);
-        for (size_t child = 0; child < children.count; child++)
-            left_out += !was_seen(seen, children.at[child]);
-        if (left_out)
-            vmt_note("%s has %zu %s beside it; --children adds %s", paths[at], left_out,
-                     left_out == 1 ? "file of a child process" : "files of child processes",
-                     left_out == 1 ? "it" : "them");
-        vmt_paths_clear(&children);
-    }
 }
 
 static void warn_of_old_files(int count, char *const *paths)
@@ -254,30 +216,11 @@ static void warn_of_old_files(int count, char *const *paths)
     free(named);
 }
 
-static bool add_files(struct vmt_input *input, int count, char *const *paths)
-{
-    struct vmt_map seen = {0};
-    bool added = true;
-    for (int at = 0; added && at < count; at++) {
-        if (!was_seen(&seen, paths[at]))
-            added = add_run(input, &seen, paths[at]);
-        else if (!input->children)
-            vmt_note("%s is named twice, and counts once", paths[at]);
-    }
-    if (added && !input->children)
-        mention_children(&seen, count, paths);
-    if (added)
-        warn_of_old_files(count, paths);
-    free(seen.slots);
-    return added;
-}
-
 int vmt_input_open(struct vmt_input *input, int count, char *const *paths)
 {
-    static char *const usual[] = {VMT_DEFAULT_PATH};
-    if (count == 0 && access(usual[0], F_OK) != 0)
-        return vmt_error("there is no %s here; name a file, or make one with `vmtap record`",
-                         usual[0]);
+    if (count == 0 && access(VMT_DEFAULT_PATH, F_OK) != 0)
+        return vmt_error("there is no " VMT_DEFAULT_PATH
+                         " here; name a file, or make one with `vmtap record`");
     if (input->unit && input->value > VMT_WAIT) {
         vmt_error("--unit is a duration, so it cannot go with --value %s",
                   vmt_value_names[input->value].option);
@@ -286,8 +229,14 @@ int vmt_input_open(struct vmt_input *input, int count, char *const *paths)
     vmt_progress(0, 0);
     input->source.read = read_source;
     input->origin = UINT64_MAX;
-    if (!add_files(input, count ? count : 1, count ? paths : usual))
+    struct vmt_selection chosen = vmt_select_files(count, paths, input->children);
+    bool added = true;
+    for (size_t at = 0; added && at < chosen.files.count; at++)
+        added = add_file(input, chosen.files.at[at], chosen.runs.at[at]);
+    vmt_selection_clear(&chosen);
+    if (!added)
         return VMT_FAILURE;
+    warn_of_old_files(count, paths);
     if (input->origin == UINT64_MAX)
         input->origin = 0;
     return resolve_window(input);

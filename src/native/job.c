@@ -47,7 +47,10 @@ static int survey(struct job *job)
     }
     job->whole = result == VMT_READ_END;
     int status = 0;
-    if (!job->whole && result != VMT_READ_CUT)
+    char magic[2] = "";
+    if (pread(fileno(job->file), magic, 2, 0) == 2 && !memcmp(magic, "\x1f\x8b", 2))
+        status = vmt_error("%s is gzipped; unpack it first", job->path);
+    else if (!job->whole && result != VMT_READ_CUT)
         status = vmt_error("%s: %s", job->path, vmt_reader_message(reader));
     vmt_reader_free(reader);
     return status;

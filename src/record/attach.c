@@ -17,7 +17,7 @@
 #include <signal.h>
 #include <unistd.h>
 
-enum { PATIENCE = 1000000000 };
+enum { IDLE_WARNING_AFTER = 1000000000 };
 
 struct recording {
     struct vmt_target target;
@@ -78,7 +78,7 @@ static int follow(struct recording *recording)
                 "%s are so frequent that trapping them slows the process, so from here on they "
                 "are neither recorded nor counted; samples go on",
                 kind);
-        if (!warned && target->now - target->start > PATIENCE) {
+        if (!warned && target->now - target->start > IDLE_WARNING_AFTER) {
             warned = true;
             if (!vmt_session_totals(target->session).reached_site)
                 warn_of_no_site(target, " yet");

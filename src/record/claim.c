@@ -2,6 +2,7 @@
 #include "record/claim.h"
 
 #include "base/message.h"
+#include "base/paths.h"
 #include "base/text.h"
 #include "format/label.h"
 #include "input/family.h"
@@ -18,8 +19,8 @@
 static bool is_in_use(const char *path)
 {
 #ifdef F_OFD_SETLK
-    const char *base = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
-    char *folder = vmt_format("%.*s.", (int)(base - path), path);
+    const char *base = vmt_base_name(path);
+    char *folder = vmt_folder_of(path);
     int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     free(folder);
     struct flock lock = {.l_type = F_RDLCK,
@@ -47,6 +48,11 @@ static bool make_way(const char *path)
     /* As mktemp(1) leaves it. */
     if (exists && S_ISREG(status.st_mode) && status.st_size == 0) {
         unlink(path);
+    } else if (exists && S_ISREG(status.st_mode) && faccessat(AT_FDCWD, path, R_OK, AT_EACCESS)) {
+        vmt_error("cannot read %s, to see whether it is a recording: %s; remove it, or name "
+                  "another with -o",
+                  path, strerror(errno));
+        return false;
     } else if (exists && !vmt_is_recording(path)) {
         vmt_error("%s exists and is not a recording; remove it, or name another with -o", path);
         return false;

@@ -85,8 +85,10 @@ static void describe(FILE *line, const struct summary *summary, size_t files)
     if (summary->cut_stacks)
         fprintf(line, ", %" PRIu64 " stacks cut", summary->cut_stacks);
     if (summary->unfinished)
-        fprintf(line, "; %zu unfinished (killed, still running, or the disk is full)",
-                summary->unfinished);
+        fprintf(
+            line,
+            "; %zu unfinished (killed, still running, ended by exec or _exit, or the disk is full)",
+            summary->unfinished);
     if (summary->lost)
         fprintf(line, "; %zu missing or incomplete, as said above", summary->lost);
 }

@@ -1,6 +1,7 @@
 #include "top/table.h"
 
 #include "base/text.h"
+#include "profile/names.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -174,8 +175,19 @@ static void print_functions(struct vmt_top_table *table, const struct vmt_top_vi
     size_t count = table->functions.count;
     /* A copy, since more samples may come to the numbered ones. */
     struct vmt_top_function *ranked = vmt_allocate(count, sizeof *ranked);
+    struct vmt_text *texts = vmt_allocate(count + 1, sizeof *texts); /* from 1, as a tree's are */
+    struct vmt_namesakes namesakes = {0};
+    texts[0].kind = VMT_KIND_TEXT;
+    for (size_t at = 0; at < count; at++) {
+        const char *label = table->functions.at[at].label;
+        const struct vmtap_label_head_ *head = vmt_label_head(label);
+        texts[at + 1] =
+            (struct vmt_text){label, (uint32_t)strlen(label), head->kind, label, head->length};
+    }
+    vmt_tell_apart(&namesakes, texts, count + 1);
     for (size_t at = 0; at < count; at++) {
         ranked[at] = table->functions.at[at];
+        ranked[at].label = texts[at + 1].text;
         ranked[at].rank = ranked[at].time[view->order];
     }
     qsort(ranked, count, sizeof *ranked, by_rank);
@@ -188,6 +200,8 @@ static void print_functions(struct vmt_top_table *table, const struct vmt_top_vi
                vmt_percent((double)each->time[VMT_TOP_TOTAL], whole).text);
         vmt_write_text(stdout, VMT_AS_TERMINAL, each->label);
     }
+    vmt_namesakes_clear(&namesakes);
+    free(texts);
     free(ranked);
 }
 

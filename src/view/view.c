@@ -3,6 +3,7 @@
 #include "base/caller.h"
 #include "base/child.h"
 #include "base/message.h"
+#include "base/paths.h"
 #include "base/text.h"
 #include "format/options.h"
 
@@ -109,8 +110,7 @@ int vmt_show_page(const char *page, bool stay)
 static char *choose_page(const char *file, const char *ending)
 {
     struct stat about;
-    const char *slash = strrchr(file, '/');
-    char *folder = vmt_format("%.*s.", slash ? (int)(slash - file) + 1 : 0, file);
+    char *folder = vmt_folder_of(file);
     vmt_act_as_caller();
     bool beside = strcmp(file, "-") != 0 && lstat(file, &about) == 0 && S_ISREG(about.st_mode) &&
                   faccessat(AT_FDCWD, folder, W_OK, AT_EACCESS) == 0;

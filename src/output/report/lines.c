@@ -264,7 +264,7 @@ static void write_functions(struct collector *collector)
         vmt_put_words(report->sheet, "%s", found ? "\n" : "");
         put_function(collector, &functions[found]);
     }
-    vmt_report_end_table(report, limit, found, NULL);
+    vmt_report_end_table(report, limit, found, "No line has any of that time.");
     vmt_sheet_close(report->sheet);
 }
 
