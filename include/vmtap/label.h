@@ -97,6 +97,21 @@ VMTAP_STATIC_ char *vmtap_label_append_(char *at, const char *text, size_t lengt
     return at + length;
 }
 
+VMTAP_STATIC_ uint64_t vmtap_label_hash_(const char *bytes, size_t length)
+{
+    uint64_t hash = length;
+    uint64_t word;
+    for (; length >= sizeof word; bytes += sizeof word, length -= sizeof word) {
+        memcpy(&word, bytes, sizeof word);
+        hash = (hash ^ word) * 0x9e3779b97f4a7c15U;
+        hash ^= hash >> 29;
+    }
+    for (word = 0; length > 0; length--)
+        word = word << 8 | (unsigned char)*bytes++;
+    hash = (hash ^ word) * 0x9e3779b97f4a7c15U;
+    return hash ^ hash >> 29;
+}
+
 /* Writes the digits that end at `end`, and returns where they begin. */
 VMTAP_STATIC_ char *vmtap_label_digits_(char *end, int number)
 {
@@ -115,9 +130,6 @@ VMTAP_STATIC_ size_t vmtap_label_locate_(struct vmtap_label_place_ *place, char 
     const char *digits = vmtap_label_digits_(number + sizeof number, column);
     char *at =
         vmtap_label_append_(text + length + 1, digits, (size_t)(number + sizeof number - digits));
-    uint64_t hash = 0;
-    uint64_t word;
-    size_t done;
     *at++ = ':';
     memcpy(at, path, path_length + 1);
     if (path_length > VMTAP_LABEL_MAX)
@@ -125,13 +137,7 @@ VMTAP_STATIC_ size_t vmtap_label_locate_(struct vmtap_label_place_ *place, char 
     place->column = (uint32_t)column;
     place->path = (uint32_t)(at - text);
     length = place->path + path_length + 1;
-    memset(text + length, 0, sizeof word);
-    for (done = 0; done < length; done += sizeof word) {
-        memcpy(&word, text + done, sizeof word);
-        hash = (hash ^ word) * 0x9e3779b97f4a7c15U;
-        hash ^= hash >> 29;
-    }
-    place->identity = hash | 1;
+    place->identity = vmtap_label_hash_(text, length) | 1;
     return length;
 }
 
@@ -155,10 +161,10 @@ static VMTAP_OPAQUE_ const char *vmtap_label_make_at_(uint64_t id, const char *n
     char *at;
     while (path && path[0] == '.' && path[1] == '/')
         path += 2;
-    if (file && path && (column > 0 || strcmp(path, file) != 0)) {
+    if (path && (!file || column > 0 || strcmp(path, file) != 0)) {
         path_length = strlen(path);
         before = sizeof(struct vmtap_label_place_);
-        after = sizeof "2147483647:" + path_length + sizeof(uint64_t);
+        after = sizeof "2147483647:" + path_length + 1;
     }
     memory = (char *)malloc(before + sizeof *block + length + 1 +
                             (file ? 2 + file_length + sizeof suffix : 0) + after);
@@ -220,7 +226,8 @@ VMTAP_STATIC_ void vmtap_label_set_function(const char *label, const void *funct
  * fails: without memory it returns the unknown label. Free a label once no frame uses it.
  *
  * vmtap_label_new_at() makes the same text, and keeps beside it what tells the function from others
- * with that text: the whole path of its source, and its column, counted from 1, or 0.
+ * with that text: the whole path of its source, and its column, counted from 1, or 0. Code
+ * that has no file takes a path such as `eval#HASH`.
  */
 #if VMTAP_LINKED
 

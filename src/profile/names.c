@@ -42,7 +42,7 @@ struct vmt_place vmt_label_place(const char *text)
     return place;
 }
 
-struct vmt_place vmt_text_place(const struct vmt_text *label)
+static struct vmt_place recorded_place(const struct vmt_text *label)
 {
     size_t length = strlen(label->key);
     const char *colon = length < label->key_length ? strchr(label->key + length + 1, ':') : NULL;
@@ -53,6 +53,13 @@ struct vmt_place vmt_text_place(const struct vmt_text *label)
     place.file = colon + 1;
     place.file_length = strlen(place.file);
     return place;
+}
+
+struct vmt_place vmt_text_place(const struct vmt_text *label)
+{
+    /* The path of a built-in only tells it from its namesakes. */
+    struct vmt_place shown = parse(label->key);
+    return shown.file ? recorded_place(label) : shown;
 }
 
 /* The label with `length` bytes of `file` for its own, and a column unless that is 0. Free it. */
@@ -112,7 +119,7 @@ bool vmt_text_matches(const struct vmt_text *label, const char *pattern)
     if (!strpbrk(pattern, "/#") && strchr(pattern, ':') == strrchr(pattern, ':'))
         return false;
     struct vmt_place shown = parse(label->key);
-    struct vmt_place place = vmt_text_place(label);
+    struct vmt_place place = recorded_place(label);
     if (shown.file && spelling_matches(label, shown.file, shown.file_length, place.column, pattern))
         return true;
     for (size_t at = 0; at < place.file_length; at++) {
@@ -230,7 +237,7 @@ void vmt_tell_apart(struct vmt_namesakes *namesakes, struct vmt_text *labels, si
         group.count = 0;
         for (uint32_t member = label; member; member = older[member])
             *VMT_APPEND(group) =
-                (struct namesake){&labels[member], vmt_text_place(&labels[member])};
+                (struct namesake){&labels[member], recorded_place(&labels[member])};
         rename_group(namesakes, group.at, group.count);
     }
     free(group.at);

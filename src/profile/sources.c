@@ -40,8 +40,10 @@ static uint32_t *number_paths(struct sources *sources, const struct vmt_tree *tr
 {
     uint32_t *numbers = vmt_allocate(tree->labels.count, sizeof *numbers);
     for (uint32_t label = 0; label < tree->labels.count; label++) {
-        struct vmt_place place =
-            whole ? vmt_tree_place(tree, label) : vmt_label_place(vmt_tree_text(tree, label));
+        struct vmt_place place = vmt_tree_place(tree, label);
+        /* An edit changes the hash of code that has no file, so it counts only where it shows. */
+        if (!whole || !place.file || memchr(place.file, '#', place.file_length))
+            place = vmt_label_place(vmt_tree_text(tree, label));
         if (!place.file || tree->labels.at[label].kind == VMT_KIND_TEXT)
             continue;
         numbers[label] = vmt_intern(&sources->paths, place.file, place.file_length);

@@ -4,6 +4,7 @@
  *   spin(s), sleep(s)     time in a C function
  *   on_main(f)            calls f on the main thread, from any coroutine
  *   in_other(code, f)     runs code in a new context, whose back() calls f in this one
+ *   unstored()            an object whose __index makes up `method` and `handler`
  */
 #include <lauxlib.h>
 #include <lualib.h>
@@ -66,6 +67,33 @@ static int in_other(lua_State *L)
     return failed ? luaL_error(L, "the other context failed") : 0;
 }
 
+static int method(lua_State *L)
+{
+    return lua_gettop(L);
+}
+
+static int handler(lua_State *L)
+{
+    lua_pushliteral(L, "handled");
+    return 1;
+}
+
+static int make_up(lua_State *L)
+{
+    lua_pushcfunction(L, *luaL_checkstring(L, 2) == 'm' ? method : handler);
+    return 1;
+}
+
+static int unstored(lua_State *L)
+{
+    lua_newtable(L);
+    lua_newtable(L);
+    lua_pushcfunction(L, make_up);
+    lua_setfield(L, -2, "__index");
+    lua_setmetatable(L, -2);
+    return 1;
+}
+
 int main(int argc, char **argv)
 {
     lua_State *L = luaL_newstate();
@@ -75,6 +103,7 @@ int main(int argc, char **argv)
     lua_register(L, "sleep", nap);
     lua_register(L, "on_main", on_main);
     lua_register(L, "in_other", in_other);
+    lua_register(L, "unstored", unstored);
     int failed = argc != 2 || luaL_dofile(L, argv[1]);
     if (failed)
         fprintf(stderr, "%s\n", lua_tostring(L, -1));

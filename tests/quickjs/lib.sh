@@ -16,12 +16,6 @@ use_workloads() {
     cp "$VMTAP_SOURCE/docs/quickjs.md" page.md
 }
 
-need_tracer() {
-    need_root
-    need bpftrace
-    [ "${PROBES_BACKEND:-sdt}" = sdt ] || skip "this build has no probes for bpftrace"
-}
-
 # traced ARGUMENT...: traces vmtap-qjs into trace.rec, and prints the calls of each stack.
 traced() {
     vmtap record --trace -o trace.rec -- vmtap-qjs "$@" >trace.out

@@ -29,6 +29,14 @@ refuses(() => vmtap.start({ path: "missing/module.rec" }), /No such file/);
 refuses(() => vmtap.mark(), /name must be a string/);
 refuses(() => vmtap.cancel(12345), /no task is waiting/);
 refuses(() => vmtap.counter("misused").add("1"), /takes a number/);
+for (const number of [1.5, NaN, Infinity, 2 ** 63, 2n ** 63n, -(2n ** 63n) - 1n]) {
+    refuses(() => vmtap.counter("misused").add(number), /whole number/);
+    refuses(() => vmtap.counter("misused").reset(number), /whole number/);
+    refuses(() => vmtap.run(number, during), /whole number/);
+}
+for (const number of [0.5, NaN, -1, 1e30]) refuses(() => vmtap.start({ buffer: number }), /not a value/);
+refuses(() => vmtap.start({ interval: ["1ms"] }), /must be a string/);
+refuses(() => vmtap.cancel("1"), /takes a number/);
 
 before();
 vmtap.start({ path: "module.rec", trace: true, alloc: false, buffer: "1M" });

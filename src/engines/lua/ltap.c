@@ -139,7 +139,10 @@ void luaP_call(lua_State *L, StkId func, int results, int yieldable)
 
 void luaP_centry_(lua_State *L, CallInfo *ci, lua_CFunction function)
 {
-    luaP_entry(L, ci, luaP_clabel(&G(L)->tap, function));
+    const char *label = luaP_clabel(&G(L)->tap, function);
+    if (l_unlikely(label == G(L)->tap.unnamed))
+        label = luaP_called(L, ci, function);
+    luaP_entry(L, ci, label);
 }
 
 void luaP_unwind(lua_State *L, const CallInfo *ci)
@@ -152,6 +155,7 @@ int luaP_reset(lua_State *L)
 {
     int depth = luaP_depth(L);
     luaP_enter(L);
+    luaP_dropruns(L, L);
     luaP_unwind(L, &L->base_ci);
     return depth;
 }
@@ -167,6 +171,7 @@ void luaP_freethread(lua_State *L, lua_State *freed)
             luaP_running = NULL;
         }
     }
+    luaP_dropruns(L, freed);
     if (!tap->closed)
         vmtap_thread_free(&tap->context, VMTAP_ID(freed));
 }
@@ -188,6 +193,7 @@ void luaP_close(lua_State *L)
     luaP_refresh(&tap->context);
     vmtap_context_free(&tap->context, VMTAP_ID(L));
     tap->closed = 1;
+    luaP_dropruns(L, L);
     free(tap->visits);
     tap->visits = NULL;
     luaP_freenames(tap);

@@ -15,6 +15,7 @@
 
 struct CallInfo;
 struct LexState;
+struct Zio;
 
 /* A stay of the engine in one thread, from the C call that entered it until that call ends. */
 typedef struct luaP_Visit {
@@ -45,6 +46,7 @@ typedef struct luaP_State {
     unsigned name_mask;
     unsigned name_count;
     const char *unnamed;
+    struct luaP_Compile *compile; /* the innermost */
     const GCObject *freeing;
     char *moved_stack;
     int pauses;
@@ -120,6 +122,21 @@ LUAP_FUNC void luaP_centry_(lua_State *L, struct CallInfo *ci, lua_CFunction fun
 /* Lua's base CallInfo is no call, so the frames above it have parent 0. */
 #define luaP_frame(L, ci) ((ci) == &(L)->base_ci ? 0 : VMTAP_ID(ci))
 
+/* The tasks of the module's `run`: ltaptask.c */
+
+typedef struct luaP_Run luaP_Run;
+
+LUAP_FUNC uint64_t luaP_newtask(void);
+/* Begins the first turn. Returns 0 without memory. */
+LUAP_FUNC int luaP_beginrun(lua_State *L, uint64_t task, const char *name);
+LUAP_FUNC void luaP_endrun(lua_State *L);
+LUAP_FUNC void luaP_suspendruns(lua_State *L);
+LUAP_FUNC void luaP_continueruns(lua_State *L);
+/* `dead` will never go on. */
+LUAP_FUNC void luaP_dropruns(lua_State *L, lua_State *dead);
+
+#define luaP_withruns(L, action) (l_unlikely((L)->run != NULL) ? action(L) : (void)0)
+
 /* The frame walker: ltapwalk.c */
 
 LUAP_FUNC int luaP_walk(struct vmtap_context *context, struct vmtap_walk *walk);
@@ -136,6 +153,7 @@ enum { LUAP_TOKENS = 16 };
 typedef struct luaP_Tokens {
     unsigned count;
     unsigned field; /* the count just after the `=` of a field in a table constructor */
+    size_t line_start;
     /* Copies of llex.h's Token, which is not declared yet. */
     struct {
         int kind;
@@ -148,10 +166,16 @@ typedef struct luaP_Tokens {
 } luaP_Tokens;
 
 typedef struct luaP_Compile {
+    struct luaP_Compile *outer;
     int depth;
+    const char *chunkname;
+    const struct Zio *input;
+    char unnamed_path[LUA_IDSIZE + sizeof "#0123456789ab"]; /* empty until it is needed */
     const char *source;
     char buffer[LUA_IDSIZE];
 } luaP_Compile;
+
+#define luaP_offset(z) ((z)->filled - (z)->n)
 
 #define luaP_token(ls)                                                                             \
     memcpy(&(ls)->tap.taken[(ls)->tap.count++ % LUAP_TOKENS], &(ls)->t, sizeof(ls)->t)
@@ -159,10 +183,17 @@ typedef struct luaP_Compile {
 #define luaP_nameslot(function, mask) ((unsigned)(VMTAP_ID(function) * 0x9e3779b1U >> 16) & (mask))
 
 /* `ls` is NULL for a function that has no name in the source, or no source. */
-LUAP_FUNC void luaP_label(Proto *function, struct LexState *ls);
+LUAP_FUNC void luaP_label(lua_State *L, Proto *function, struct LexState *ls);
+/* The value on top of the stack is being stored under `key`, or under the value beneath it. */
 LUAP_FUNC void luaP_stored(lua_State *L, const char *key);
+#define luaP_storing(L)                                                                            \
+    (l_unlikely(ttisfunction(s2v(luaP_slot((L)->top) - 1))) ? luaP_storing_(L) : (void)0)
+LUAP_FUNC void luaP_storing_(lua_State *L);
+/* The label of a C function that was stored under no name, and now runs in `ci`. */
+LUAP_FUNC const char *luaP_called(lua_State *L, const struct CallInfo *ci, lua_CFunction function);
 LUAP_FUNC void luaP_freenames(luaP_State *tap);
-LUAP_FUNC void luaP_compile(lua_State *L, luaP_Compile *compile, const char *chunkname);
+LUAP_FUNC void luaP_compile(lua_State *L, luaP_Compile *compile, const char *chunkname,
+                            const struct Zio *input);
 LUAP_FUNC void luaP_compiled(lua_State *L, const luaP_Compile *compile, int status);
 
 static inline const char *luaP_clabel(const luaP_State *tap, lua_CFunction function)

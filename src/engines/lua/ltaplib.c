@@ -27,6 +27,15 @@ static int answer(lua_State *L, int result, const char *path)
     return 3;
 }
 
+/* A NUL would cut the name or the path short. */
+static const char *check_text(lua_State *L, int argument)
+{
+    size_t length;
+    const char *text = luaL_checklstring(L, argument, &length);
+    luaL_argcheck(L, strlen(text) == length, argument, "string contains zeros");
+    return text;
+}
+
 static int start(lua_State *L)
 {
     struct vmtap_options options = {.size = sizeof options};
@@ -40,8 +49,12 @@ static int start(lua_State *L)
         if (!lua_toboolean(L, -1))
             continue;
         const char *name = lua_tostring(L, -2);
-        const char *text = luaL_tolstring(L, -1, NULL);
+        int fits = lua_isstring(L, -1) || (lua_isboolean(L, -1) && strcmp(name, "path") != 0);
+        size_t length;
+        const char *text = luaL_tolstring(L, -1, &length);
         int result = vmtap_options_set(&options, name, text);
+        if (result == 0 && (!fits || strlen(text) != length))
+            result = -EINVAL;
         if (result == -ENOENT)
             return luaL_error(L, "vmtap has no option '%s'", name);
         if (result == -EINVAL)
@@ -68,7 +81,7 @@ static int resume_recording(lua_State *L)
 
 static int dump(lua_State *L)
 {
-    const char *path = luaL_optstring(L, 1, NULL);
+    const char *path = luaL_opt(L, check_text, 1, NULL);
     return answer(L, vmtap_dump(path), path);
 }
 
@@ -80,17 +93,14 @@ static int forbid(lua_State *L)
 
 static int mark(lua_State *L)
 {
-    vmtap_mark(luaP_context(L), VMTAP_ID(L), luaL_checkstring(L, 1), luaL_optstring(L, 2, ""));
+    vmtap_mark(luaP_context(L), VMTAP_ID(L), check_text(L, 1), luaL_optstring(L, 2, ""));
     return 0;
 }
 
 static int schedule(lua_State *L)
 {
-    static uint64_t scheduled;
-    const char *name = luaL_checkstring(L, 1);
-    /* The counter's page keeps these ids apart from those of another engine in the process. */
-    uint64_t first = VMTAP_ID(&scheduled) >> 12 << 40 & INT64_MAX;
-    uint64_t task = first + __atomic_add_fetch(&scheduled, 1, __ATOMIC_RELAXED);
+    const char *name = check_text(L, 1);
+    uint64_t task = luaP_newtask();
     lua_settop(L, 1);
     lua_pushvalue(L, 1);
     lua_rawseti(L, TASKS, (lua_Integer)task);
@@ -117,14 +127,20 @@ static int cancel(lua_State *L)
     return 0;
 }
 
+static int finish_run(lua_State *L, int status, lua_KContext unused)
+{
+    (void)unused;
+    luaP_endrun(L);
+    return status == LUA_OK || status == LUA_YIELD ? lua_gettop(L) - 1 : lua_error(L);
+}
+
 static int run(lua_State *L)
 {
     luaL_checkany(L, 2);
     uint64_t task = take_task(L);
-    vmtap_task_begin(luaP_context(L), VMTAP_ID(L), task, lua_tostring(L, 1));
-    int status = lua_pcall(L, lua_gettop(L) - 2, LUA_MULTRET, 0);
-    vmtap_task_end(luaP_context(L), VMTAP_ID(L), task, lua_tostring(L, 1));
-    return status == LUA_OK ? lua_gettop(L) - 1 : lua_error(L);
+    if (!luaP_beginrun(L, task, lua_tostring(L, 1)))
+        return luaL_error(L, "not enough memory");
+    return finish_run(L, lua_pcallk(L, lua_gettop(L) - 2, LUA_MULTRET, 0, 0, finish_run), 0);
 }
 
 static struct vmtap_counter **counter_of(lua_State *L)
@@ -134,7 +150,7 @@ static struct vmtap_counter **counter_of(lua_State *L)
 
 static int new_counter(lua_State *L)
 {
-    const char *name = luaL_checkstring(L, 1);
+    const char *name = check_text(L, 1);
     struct vmtap_counter **counter = lua_newuserdatauv(L, sizeof(struct vmtap_counter *), 0);
     *counter = vmtap_counter_new(luaP_context(L), name);
     luaL_setmetatable(L, COUNTER);

@@ -4,7 +4,11 @@
 #include "lprefix.h"
 
 #include "llex.h"
+#include "lopcodes.h"
 #include "lstate.h"
+
+#include <inttypes.h>
+#include <stdio.h>
 
 enum { NAME_BYTES = 1024, FIRST_NAME_SLOTS = 512 };
 
@@ -87,20 +91,45 @@ static const char *function_name(const luaP_Tokens *tokens, char name[NAME_BYTES
     return name;
 }
 
-void luaP_label(Proto *function, struct LexState *ls)
+/* Lua's own names, such as `=(load)`, stand for any number of chunks. */
+static int is_named(const char *chunkname)
 {
+    return *chunkname == '=' && chunkname[1] != '(' && strcmp(chunkname, "=stdin") != 0;
+}
+
+/* Chunks without a name are told apart by what the reader has given when their first label is made.
+ */
+static const char *unnamed_path(luaP_Compile *compile, const char *file)
+{
+    /* At the end of the input, Lua counts below 0. */
+    size_t unread = compile->input->n == SIZE_MAX ? 0 : compile->input->n;
+    if (!*compile->unnamed_path)
+        snprintf(compile->unnamed_path, sizeof compile->unnamed_path, "%.*s#%012" PRIx64,
+                 LUA_IDSIZE, file, vmtap_label_hash_(compile->input->p, unread) >> 16);
+    return compile->unnamed_path;
+}
+
+void luaP_label(lua_State *L, Proto *function, struct LexState *ls)
+{
+    luaP_Compile *compile = G(L)->tap.compile;
     char name[NAME_BYTES];
     char buffer[LUA_IDSIZE];
     const char *file = "?";
+    const char *path = *compile->chunkname == '@' ? compile->source : NULL;
     if (function->source) {
         const char *source = getstr(function->source);
-        file = source_name(source, tsslen(function->source), buffer);
+        path = file = source_name(source, tsslen(function->source), buffer);
         if (*source == '@' || file == source)
             file = short_path(file);
+        else if (!is_named(source))
+            path = NULL;
     }
     const char *own = function->linedefined == 0 ? "<main>" : NULL;
+    /* Lua keeps no columns. This is that of the `(` which the lexer has just left. */
+    size_t column = ls ? luaP_offset(ls->z) - ls->tap.line_start : 0;
     function->label =
-        vmtap_label_new(ls ? function_name(&ls->tap, name) : own, file, function->linedefined);
+        vmtap_label_new_at(ls ? function_name(&ls->tap, name) : own, file, function->linedefined,
+                           path ? path : unnamed_path(compile, file), (int)(column & INT_MAX));
     vmtap_label_set_function(function->label, function);
 }
 
@@ -141,7 +170,13 @@ static void give_name(lua_State *L, lua_CFunction function, const char *name, in
         return;
     tap->name_count += !slot->function;
     slot->replaced = slot->label;
-    slot->label = vmtap_label_new(name, NULL, 0);
+    /* Many classes have a `send`. The place in its page is what a function keeps from run to run.
+     */
+    const char *digits = "0123456789abcdef";
+    uint64_t address = VMTAP_ID(function);
+    const char path[] = {
+        'C', '#', digits[address >> 8 & 15], digits[address >> 4 & 15], digits[address & 15], '\0'};
+    slot->label = vmtap_label_new_at(name, NULL, 0, settled ? NULL : path, 0);
     slot->settled = settled;
     slot->function = function;
 }
@@ -163,6 +198,36 @@ void luaP_stored(lua_State *L, const char *key)
     lua_CFunction function = c_function(s2v(luaP_slot(L->top) - 1));
     if (function)
         give_name(L, function, key, 0);
+}
+
+void luaP_storing_(lua_State *L)
+{
+    const TValue *key = s2v(luaP_slot(L->top) - 2);
+    if (ttisstring(key))
+        luaP_stored(L, getstr(tsvalue(key)));
+}
+
+/* An error's handler also runs above a call instruction, but not in the slot of its function. */
+static int is_called_by_code(const CallInfo *ci)
+{
+    const CallInfo *caller = ci->previous;
+    if (!isLua(caller) || caller->u.l.savedpc == clLvalue(s2v(luaP_slot(caller->func)))->p->code)
+        return 0;
+    Instruction call = caller->u.l.savedpc[-1];
+    return (GET_OPCODE(call) == OP_CALL || GET_OPCODE(call) == OP_TAILCALL) &&
+           luaP_slot(ci->func) == luaP_slot(caller->func) + 1 + GETARG_A(call);
+}
+
+/* The name of a variable says too little: one `f` may hold any function. */
+const char *luaP_called(lua_State *L, const CallInfo *ci, lua_CFunction function)
+{
+    lua_Debug call = {.i_ci = (CallInfo *)ci};
+    int named = is_called_by_code(ci) && lua_getinfo(L, "n", &call) && call.name &&
+                (!strcmp(call.namewhat, "method") || !strcmp(call.namewhat, "field") ||
+                 !strcmp(call.namewhat, "global")) &&
+                strcmp(call.name, "?") != 0 && strcmp(call.name, "integer index") != 0;
+    give_name(L, function, named ? call.name : G(L)->tap.unnamed, 0);
+    return luaP_clabel(&G(L)->tap, function);
 }
 
 void luaP_module(lua_State *L, const char *name)
@@ -196,9 +261,14 @@ void luaP_freenames(luaP_State *tap)
     vmtap_label_free(tap->unnamed);
 }
 
-void luaP_compile(lua_State *L, luaP_Compile *compile, const char *chunkname)
+void luaP_compile(lua_State *L, luaP_Compile *compile, const char *chunkname, const ZIO *input)
 {
+    compile->outer = G(L)->tap.compile;
+    G(L)->tap.compile = compile;
     compile->depth = luaP_depth(L);
+    compile->chunkname = chunkname;
+    compile->input = input;
+    *compile->unnamed_path = '\0';
     compile->source = source_name(chunkname, strlen(chunkname), compile->buffer);
     luaP_enter(L);
     vmtap_compile_begin(luaP_context(L), VMTAP_ID(L), compile->source);
@@ -206,6 +276,7 @@ void luaP_compile(lua_State *L, luaP_Compile *compile, const char *chunkname)
 
 void luaP_compiled(lua_State *L, const luaP_Compile *compile, int status)
 {
+    G(L)->tap.compile = compile->outer;
     vmtap_compile_end(luaP_context(L), VMTAP_ID(L), compile->source, status);
     luaP_leave(L, compile->depth, LUA_OK);
 }

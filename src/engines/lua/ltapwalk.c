@@ -8,6 +8,13 @@
 /* Ends a remote walk of links that a running engine has turned into a circle. */
 enum { MAX_REMOTE_STEPS = LUAI_MAXSTACK + 1000 };
 
+/* `ci` is NULL while the stack moves. */
+static const char *c_label(const lua_State *L, const CallInfo *ci, lua_CFunction function)
+{
+    const char *label = luaP_clabel(&G(L)->tap, function);
+    return label == G(L)->tap.unnamed && ci ? luaP_called((lua_State *)L, ci, function) : label;
+}
+
 /* Returns 1 to go on, 0 if the library has enough frames, and -1 if they cannot be told. */
 static int walk_thread(const luaP_State *tap, const lua_State *L, struct vmtap_walk *walk)
 {
@@ -23,9 +30,9 @@ static int walk_thread(const luaP_State *tap, const lua_State *L, struct vmtap_w
         if (ttisLclosure(function))
             label = clLvalue(function)->p->label;
         else if (ttislcf(function))
-            label = luaP_clabel(tap, fvalue(function));
+            label = c_label(L, base ? NULL : ci, fvalue(function));
         else if (ttisCclosure(function))
-            label = luaP_clabel(tap, clCvalue(function)->f);
+            label = c_label(L, base ? NULL : ci, clCvalue(function)->f);
         else
             return -1;
         if (!vmtap_walk_add(walk, VMTAP_ID(L), VMTAP_ID(ci), label))

@@ -56,6 +56,31 @@ static const char *need_text(JSContext *realm, JSValueConst value, const char *w
     return NULL;
 }
 
+/* Throws, and returns false, unless `value` is a whole number or a BigInt that fits. */
+static bool need_integer(JSContext *realm, JSValueConst value, const char *what, int64_t *integer)
+{
+    double number;
+    bool fits = false;
+    if (JS_IsNumber(value)) {
+        fits = !JS_ToFloat64(realm, &number, value) && number >= -0x1p63 && number < 0x1p63 &&
+               (double)(int64_t)number == number;
+        *integer = fits ? (int64_t)number : 0;
+    } else if (JS_IsBigInt(realm, value)) {
+        JSValue wrapped =
+            JS_ToBigInt64(realm, integer, value) ? JS_EXCEPTION : JS_NewBigInt64(realm, *integer);
+        if (JS_IsException(wrapped))
+            return false;
+        fits = JS_StrictEq(realm, wrapped, value);
+        JS_FreeValue(realm, wrapped);
+    } else {
+        JS_ThrowTypeError(realm, "vmtap: %s takes a number", what);
+        return false;
+    }
+    if (!fits)
+        JS_ThrowRangeError(realm, "vmtap: %s takes a whole number of at most 64 bits", what);
+    return fits;
+}
+
 static bool set_option(JSContext *realm, struct vmtap_options *options, const char *name,
                        JSValueConst value)
 {
@@ -64,6 +89,10 @@ static bool set_option(JSContext *realm, struct vmtap_options *options, const ch
     if (strcmp(name, "path") == 0) {
         options->path = need_text(realm, value, "the path");
         return options->path != NULL;
+    }
+    if (JS_IsObject(value) || JS_IsNull(value)) {
+        JS_ThrowTypeError(realm, "vmtap.start: %s must be a string, a number or a boolean", name);
+        return false;
     }
     const char *text = JS_ToCString(realm, value);
     if (!text)
@@ -240,12 +269,8 @@ static JSValue use_counter(JSContext *realm, JSValueConst self, int argc, JSValu
                            int method)
 {
     int64_t amount = method == ADD;
-    if (argc > 0 && !JS_IsUndefined(argv[0])) {
-        if (!JS_IsNumber(argv[0]) && !JS_IsBigInt(realm, argv[0]))
-            return JS_ThrowTypeError(realm, "vmtap: a counter takes a number");
-        if (JS_ToInt64Ext(realm, &amount, argv[0]))
-            return JS_EXCEPTION;
-    }
+    if (argc > 0 && !JS_IsUndefined(argv[0]) && !need_integer(realm, argv[0], "a counter", &amount))
+        return JS_EXCEPTION;
     struct vmtap_counter *counter = JS_GetOpaque(self, counter_class);
     if (!counter)
         return JS_ThrowTypeError(realm, "vmtap: not a counter, or one that was removed");
@@ -292,8 +317,10 @@ static struct vmt_js_task take_task(JSContext *realm, JSValueConst id)
 {
     char key[KEY_BYTES];
     struct vmt_js_task task = {0};
-    if (JS_IsNumber(id) && JS_ToIndex(realm, &task.id, id))
+    int64_t number;
+    if (!need_integer(realm, id, "a task's id", &number))
         return task;
+    task.id = (uint64_t)number;
     JSValue name = table_get(realm, task_table, task_key(key, task.id));
     if (JS_IsUndefined(name))
         JS_ThrowRangeError(realm, "vmtap: no task is waiting under this id");
@@ -320,10 +347,22 @@ static JSValue run(JSContext *realm, JSValueConst self, int argc, JSValueConst *
     struct vmt_js_task task = take_task(realm, argv[0]);
     if (!task.name)
         return JS_EXCEPTION;
-    vmt_js_task_begin(JS_GetRuntime(realm), task);
-    JSValue result = JS_Call(realm, argv[1], JS_UNDEFINED, argc - 2, argv + 2);
-    vmt_js_task_end(JS_GetRuntime(realm), task);
+    JSRuntime *runtime = JS_GetRuntime(realm);
+    struct vmt_js_whole *caller = tap_of(realm)->whole;
+    struct vmt_js_whole *whole = vmt_js_whole_new(runtime, task);
+    if (!whole)
+        vmt_js_task_cancel(runtime, task);
     JS_FreeCString(realm, task.name);
+    if (!whole)
+        return JS_ThrowOutOfMemory(realm);
+    tap_of(realm)->whole = whole;
+    vmt_js_whole_enter(runtime, whole);
+    JSValue result = JS_Call(realm, argv[1], JS_UNDEFINED, argc - 2, argv + 2);
+    if (!vmt_js_finish_with(realm, whole, result))
+        vmt_js_whole_finish(runtime, whole);
+    vmt_js_whole_leave(runtime, whole);
+    tap_of(realm)->whole = caller;
+    vmt_js_whole_release(runtime, whole);
     return result;
 }
 

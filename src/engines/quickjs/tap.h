@@ -44,6 +44,9 @@ struct vmt_js {
     uint32_t slot_capacity;
     uint32_t free_slot; /* 0: none */
 
+    uint64_t source_hash;       /* of the script without a file that is being compiled, or 0 */
+    struct vmt_js_whole *whole; /* that which the running code belongs to, or NULL */
+
     const void *top_frame; /* the runtime's pointer to it */
     const size_t *heap_bytes;
     struct vmtap_counter *heap_counter;
@@ -81,6 +84,41 @@ struct vmt_js_task vmt_js_task_schedule(JSRuntime *runtime, const char *name);
 void vmt_js_task_cancel(JSRuntime *runtime, struct vmt_js_task task);
 void vmt_js_task_begin(JSRuntime *runtime, struct vmt_js_task task);
 void vmt_js_task_end(JSRuntime *runtime, struct vmt_js_task task);
+
+/* A task of the module's `run`, with all its turns: whole.c */
+struct vmt_js_whole {
+    size_t references;
+    struct vmt_js_whole *outer; /* that which ran it; its turns are that one's too */
+    uint64_t first;
+    struct vmt_js_task turn; /* the one that runs, or is scheduled */
+    unsigned entered;
+    bool in_turn, finished;
+    char name[];
+};
+
+/* Has one reference. NULL: no memory. */
+struct vmt_js_whole *vmt_js_whole_new(JSRuntime *runtime, struct vmt_js_task first);
+/* Between the two, a turn of it runs, unless it has finished. */
+void vmt_js_whole_enter(JSRuntime *runtime, struct vmt_js_whole *whole);
+void vmt_js_whole_leave(JSRuntime *runtime, struct vmt_js_whole *whole);
+void vmt_js_whole_finish(JSRuntime *runtime, struct vmt_js_whole *whole);
+/* Finishes it when `promise` settles. False if that is not a pending promise. */
+bool vmt_js_finish_with(JSContext *realm, struct vmt_js_whole *whole, JSValueConst promise);
+void vmt_js_whole_free(JSRuntime *runtime, struct vmt_js_whole *whole);
+
+/* Both take NULL. */
+static inline struct vmt_js_whole *vmt_js_whole_hold(struct vmt_js_whole *whole)
+{
+    if (whole)
+        whole->references++;
+    return whole;
+}
+
+static inline void vmt_js_whole_release(JSRuntime *runtime, struct vmt_js_whole *whole)
+{
+    if (whole && --whole->references == 0)
+        vmt_js_whole_free(runtime, whole);
+}
 
 /* The label of a script function, which lasts as long as the function does; else `otherwise`. */
 const char *vmt_js_label_or(JSValueConst function, const char *otherwise);

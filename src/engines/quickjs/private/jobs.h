@@ -36,14 +36,56 @@ static void vmt_js_job_schedule(JSJobEntry *job)
     }
     /* An async function that finishes in this job would free the label before the task ends. */
     job->vmtap_function = JS_DupValue(job->ctx, function);
+    job->vmtap_whole = NULL;
     job->vmtap_task = vmt_js_task_schedule(job->ctx->rt, vmt_js_label_or(function, kind));
+}
+
+/* What a turn awaits, or gives to `then`, goes on as a later turn of the same whole. */
+static void vmt_js_enqueue_reaction(JSContext *ctx, const JSPromiseReactionData *reaction,
+                                    JSValueConst *arguments)
+{
+    JSRuntime *rt = ctx->rt;
+    if (reaction->vmtap_finishes)
+        vmt_js_whole_finish(rt, reaction->vmtap_whole);
+    else if (JS_EnqueueJob(ctx, promise_reaction_job, 5, arguments) == 0 &&
+             !JS_IsUndefined(reaction->handler))
+        list_entry(rt->job_list.prev, JSJobEntry, link)->vmtap_whole =
+            vmt_js_whole_hold(reaction->vmtap_whole);
+}
+
+/* A real reaction would add a job, and hide that nobody handles a rejection. */
+bool vmt_js_finish_with(JSContext *ctx, struct vmt_js_whole *whole, JSValueConst promise)
+{
+    JSPromiseData *data = JS_GetOpaque(promise, JS_CLASS_PROMISE);
+    if (!data || data->promise_state != JS_PROMISE_PENDING)
+        return false;
+    for (int outcome = 0; outcome < 2; outcome++) {
+        JSPromiseReactionData *reaction = js_malloc_rt(ctx->rt, sizeof *reaction);
+        if (!reaction)
+            return false;
+        *reaction = (JSPromiseReactionData){.resolving_funcs = {JS_UNDEFINED, JS_UNDEFINED},
+                                            .handler = JS_UNDEFINED,
+                                            .vmtap_whole = vmt_js_whole_hold(whole),
+                                            .vmtap_finishes = TRUE};
+        list_add_tail(&reaction->link, &data->promise_reactions[outcome]);
+    }
+    return true;
 }
 
 static JSValue vmt_js_job_run(JSJobEntry *job)
 {
     JSRuntime *rt = job->ctx->rt;
+    struct vmt_js_whole *whole = job->vmtap_whole;
+    struct vmt_js_whole *interrupted = rt->vmtap.whole;
     vmt_js_task_begin(rt, job->vmtap_task);
+    rt->vmtap.whole = whole;
+    if (whole)
+        vmt_js_whole_enter(rt, whole);
     JSValue result = job->job_func(job->ctx, job->argc, (JSValueConst *)job->argv);
+    if (whole)
+        vmt_js_whole_leave(rt, whole);
+    rt->vmtap.whole = interrupted;
+    vmt_js_whole_release(rt, whole);
     vmt_js_task_end(rt, job->vmtap_task);
     JS_FreeValueRT(rt, job->vmtap_function);
     return result;
@@ -54,6 +96,7 @@ static void vmt_js_cancel_jobs(JSRuntime *rt)
     for (struct list_head *link = rt->job_list.next; link != &rt->job_list; link = link->next) {
         JSJobEntry *job = list_entry(link, JSJobEntry, link);
         vmt_js_task_cancel(rt, job->vmtap_task);
+        vmt_js_whole_release(rt, job->vmtap_whole);
         JS_FreeValueRT(rt, job->vmtap_function);
     }
 }

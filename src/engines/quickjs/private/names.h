@@ -83,6 +83,14 @@ static void vmt_js_name_assigned(JSParseState *parser, JSAtom field, const uint8
         vmt_js_name_function(function, "", JS_ATOM_NULL, field);
 }
 
+/* Any number of scripts are called <input> or <evalScript>. Returns the hash to put back. */
+static uint64_t vmt_js_note_source(JSRuntime *rt, const char *file, const char *text, size_t length)
+{
+    uint64_t outer = rt->vmtap.source_hash;
+    rt->vmtap.source_hash = file && *file == '<' ? vmtap_label_hash_(text, length) : 0;
+    return outer;
+}
+
 /* `inferred` is used when the function has no name of its own. */
 static void vmt_js_label_bytecode(JSContext *ctx, JSFunctionBytecode *bytecode,
                                   const char *inferred)
@@ -90,12 +98,18 @@ static void vmt_js_label_bytecode(JSContext *ctx, JSFunctionBytecode *bytecode,
     char name_buffer[VMT_JS_TEXT_BYTES];
     char file_buffer[VMT_JS_TEXT_BYTES];
     const char *name = vmt_js_atom_text(ctx->rt, name_buffer, bytecode->func_name);
+    char unnamed_path[VMTAP_LABEL_MAX];
     const char *file = NULL;
     int column;
+    int line = find_line_num(ctx, bytecode, -1, &column);
     if (bytecode->has_debug)
         file = vmt_js_atom_text(ctx->rt, file_buffer, bytecode->debug.filename);
-    bytecode->vmtap_label =
-        vmtap_label_new(*name ? name : inferred, file, find_line_num(ctx, bytecode, -1, &column));
+    bool unnamed = file && *file == '<' && ctx->rt->vmtap.source_hash;
+    if (unnamed)
+        snprintf(unnamed_path, sizeof unnamed_path, "%.150s#%012" PRIx64, file,
+                 ctx->rt->vmtap.source_hash >> 16);
+    bytecode->vmtap_label = vmtap_label_new_at(*name ? name : inferred, file, line,
+                                               unnamed ? unnamed_path : file, column);
 }
 
 const char *vmt_js_label_or(JSValueConst function, const char *otherwise)
