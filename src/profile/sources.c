@@ -6,6 +6,7 @@
 #include "profile/sources.h"
 
 #include "base/text.h"
+#include "format/label.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -35,14 +36,20 @@ static bool has_places(const struct vmt_tree *tree)
     return false;
 }
 
+/* An edit changes the hash of code that has no file, so it counts only where a name shows it. */
+static bool is_hashed(const struct vmt_text *label)
+{
+    size_t text = strlen(label->key);
+    return memchr(label->key + text, '#', label->key_length - text);
+}
+
 static uint32_t *number_paths(struct sources *sources, const struct vmt_tree *tree, unsigned side,
                               bool whole)
 {
     uint32_t *numbers = vmt_allocate(tree->labels.count, sizeof *numbers);
     for (uint32_t label = 0; label < tree->labels.count; label++) {
         struct vmt_place place = vmt_tree_place(tree, label);
-        /* An edit changes the hash of code that has no file, so it counts only where it shows. */
-        if (!whole || !place.file || memchr(place.file, '#', place.file_length))
+        if (!whole || is_hashed(&tree->labels.at[label]))
             place = vmt_label_place(vmt_tree_text(tree, label));
         if (!place.file || tree->labels.at[label].kind == VMT_KIND_TEXT)
             continue;
@@ -146,6 +153,28 @@ static uint32_t counterpart(struct sources *sources, const struct folder folders
     return other < sources->sides.count && sources->sides.at[other] == BEFORE ? other : path;
 }
 
+/* Equal hashes are one source, although only one side may have had to show it. */
+static void pair_hashes(const struct vmt_tree *before, const struct vmt_tree *after, uint32_t spare,
+                        uint32_t *numbers[2])
+{
+    struct vmt_map labels = {0};
+    for (int side = 0; side < 2; side++) {
+        const struct vmt_tree *tree = side ? after : before;
+        for (uint32_t label = 0; label < tree->labels.count; label++) {
+            const struct vmt_text *text = &tree->labels.at[label];
+            if (!is_hashed(text))
+                continue;
+            uint64_t hash = vmt_label_hash(text->kind, text->key, text->key_length);
+            uint32_t twin = vmt_map_get(&labels, hash, 0);
+            if (side == 0)
+                vmt_map_set(&labels, hash, 0, label);
+            else if (twin)
+                numbers[0][twin] = numbers[1][label] = spare++;
+        }
+    }
+    free(labels.slots);
+}
+
 void vmt_paths_to_pair(const struct vmt_tree *before, const struct vmt_tree *after,
                        uint32_t *numbers[2])
 {
@@ -160,6 +189,7 @@ void vmt_paths_to_pair(const struct vmt_tree *before, const struct vmt_tree *aft
     if (votes > 1 || (votes == 1 && !share_a_parent(&sources, folders)))
         for (size_t label = 0; label < after->labels.count; label++)
             numbers[1][label] = counterpart(&sources, folders, numbers[1][label]);
+    pair_hashes(before, after, (uint32_t)sources.paths.texts.count, numbers);
     vmt_interner_clear(&sources.paths);
     vmt_interner_clear(&sources.endings);
     free(sources.sides.at);

@@ -33,7 +33,7 @@ typedef struct luaP_Name {
     lua_CFunction function;
     const char *label;
     const char *replaced; /* an earlier label, which a live frame may still use */
-    int settled;
+    uint64_t settled;     /* which naming, by a module or by Lua itself, gave the label; or 0 */
 } luaP_Name;
 
 /* The first member of global_State, so that the context's id costs no arithmetic. */
@@ -45,6 +45,7 @@ typedef struct luaP_State {
     luaP_Name *names;
     unsigned name_mask;
     unsigned name_count;
+    uint64_t namings;
     const char *unnamed;
     struct luaP_Compile *compile; /* the innermost */
     const GCObject *freeing;

@@ -160,16 +160,21 @@ static int make_room(luaP_State *tap)
 }
 
 /* The first key that a function is stored under names it, until the first module that holds it. */
-static void give_name(lua_State *L, lua_CFunction function, const char *name, int settled)
+static void give_name(lua_State *L, lua_CFunction function, const char *name, uint64_t settled)
 {
     luaP_State *tap = &G(L)->tap;
     if (tap->closed || !make_room(tap))
         return;
     luaP_Name *slot = find_slot(tap->names, tap->name_mask, function);
-    if (slot->function && (slot->settled || !settled))
+    /* A table's order changes from run to run, so of two keys in one module the lesser wins. */
+    int lesser = settled && slot->settled == settled && strcmp(name, slot->label) < 0;
+    if (slot->function && (slot->settled || !settled) && !lesser)
         return;
     tap->name_count += !slot->function;
-    slot->replaced = slot->label;
+    if (lesser)
+        vmtap_label_free(slot->label);
+    else
+        slot->replaced = slot->label;
     /* Many classes have a `send`. The place in its page is what a function keeps from run to run.
      */
     const char *digits = "0123456789abcdef";
@@ -183,7 +188,7 @@ static void give_name(lua_State *L, lua_CFunction function, const char *name, in
 
 void luaP_name(lua_State *L, lua_CFunction function, const char *name)
 {
-    give_name(L, function, name, 1);
+    give_name(L, function, name, ++G(L)->tap.namings);
 }
 
 static lua_CFunction c_function(const TValue *value)
@@ -238,12 +243,13 @@ void luaP_module(lua_State *L, const char *name)
     char whole[NAME_BYTES];
     size_t prefix = strcmp(name, "_G") ? append(whole, append(whole, 0, name), ".") : 0;
     const Table *table = hvalue(module);
+    uint64_t naming = ++G(L)->tap.namings;
     for (int index = 0; index < sizenode(table); index++) {
         const Node *node = &table->node[index];
         lua_CFunction function = c_function(&node->i_val);
         if (function && keyisshrstr(node)) {
             append(whole, prefix, getstr(keystrval(node)));
-            give_name(L, function, whole, 1);
+            give_name(L, function, whole, naming);
         }
     }
 }
