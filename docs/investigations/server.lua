@@ -27,5 +27,5 @@ end
 serve(1, 1000)
 vmtap.mark("warm")
 serve(1001, 11000)
-collectgarbage()
 vmtap.mark("done")
+serve(11001, 21000)

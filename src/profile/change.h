@@ -15,6 +15,7 @@ struct vmt_change {
     /* How far chance could move the difference; 0 for exact numbers. */
     double noise;
     double intervals[2]; /* the same for each side's mean, if it has several runs */
+    bool thin;           /* it rests on too few samples, whatever its noise */
 };
 
 /* The variance of one profile's numbers, for each unit of them. Sampling is taken as Poisson. */
@@ -37,7 +38,7 @@ static inline uint64_t vmt_change_size(const struct vmt_change *change)
 
 static inline bool vmt_change_is_noise(const struct vmt_change *change)
 {
-    return change->noise > 0 && (double)vmt_change_size(change) <= change->noise;
+    return change->thin || (change->noise > 0 && (double)vmt_change_size(change) <= change->noise);
 }
 
 #endif

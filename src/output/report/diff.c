@@ -68,8 +68,9 @@ static void doubt_a_handful(struct vmt_change *change, const struct vmt_values *
                             const struct vmt_change *all)
 {
     enum { HANDFUL = 10 };
-    if (values[0]->of[VMT_SAMPLES] <= HANDFUL && values[1]->of[VMT_SAMPLES] <= HANDFUL)
-        change->noise = fmax(change->noise, fmax((double)all->before, (double)all->after) / 20);
+    uint64_t whole = all->before > all->after ? all->before : all->after;
+    change->thin = values[0]->of[VMT_SAMPLES] <= HANDFUL && values[1]->of[VMT_SAMPLES] <= HANDFUL &&
+                   vmt_change_size(change) <= whole / 20;
 }
 
 static void rank(struct vmt_ranking *ranking, const struct vmt_report sides[2],
@@ -99,7 +100,7 @@ static void rank(struct vmt_ranking *ranking, const struct vmt_report sides[2],
             if (sides->runs)
                 row.change = change_of_runs(sides, value, row.before ? old : VMT_NO_LABEL,
                                             row.after ? label : VMT_NO_LABEL);
-            else if (sampled)
+            if (sampled)
                 doubt_a_handful(&row.change, values, &all);
             if (row.change.before != row.change.after)
                 vmt_ranking_offer(ranking, &row);
