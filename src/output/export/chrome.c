@@ -3,12 +3,17 @@
  *
  * Slices of one row must nest, so each track gets several rows: one for its stacks, and as many for
  * each other kind of event as it takes to keep their slices from overlapping.
+ *
+ * A function's name is known only when all its namesakes are, so the input is read twice.
  */
 #include "output/export/common.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
+
+/* Perfetto drops what lies more than 512 deep in one row. */
+enum { ROW_DEPTH = 500 };
 
 enum row_kind { STACKS, TASKS, PAUSES, PHASES, COMPILES, MARKS, LOSSES, ROW_KINDS };
 
@@ -45,14 +50,13 @@ struct track {
 };
 
 struct chrome {
-    FILE *out;
-    const struct vmt_profile *profile;
+    struct vmt_json json;
+    const struct vmt_profile *profile; /* of the first reading */
     VMT_ARRAY(struct track) tracks;
     struct vmt_export_pids pids;
-    struct vmt_export_names names;
     enum vmt_value value;
     uint32_t rows;
-    bool begun;
+    bool deep; /* a stack took more than one row */
 };
 
 static struct moment moment_at(uint64_t time)
@@ -62,7 +66,7 @@ static struct moment moment_at(uint64_t time)
 
 static const char *name_of(struct chrome *chrome, uint32_t label)
 {
-    return vmt_export_name(&chrome->names, &chrome->profile->tree, label);
+    return vmt_tree_text(&chrome->profile->tree, label);
 }
 
 static const char *top_frame_of(struct chrome *chrome, uint32_t node)
@@ -83,23 +87,25 @@ static uint32_t pid_of(struct chrome *chrome, uint32_t track)
                           chrome->profile->tracks.at[track].process);
 }
 
-/* Leaves the event's object open. `name` has its quotes. */
+/* Leaves the event's object open. */
 static void begin_event(struct chrome *chrome, char phase, const char *category, const char *name,
                         const struct row *row)
 {
-    fprintf(chrome->out,
-            "%s{\"ph\":\"%c\",\"cat\":\"%s\",\"name\":%s,\"pid\":%" PRIu32 ",\"tid\":%" PRIu32,
-            chrome->begun ? ",\n" : "{\"traceEvents\":[\n", phase, category, name, row->pid,
-            row->tid);
-    chrome->begun = true;
+    vmt_json(&chrome->json, "\n{ph:'%c' cat:'%s' name:'%s' pid:%u tid:%u", phase, category, name,
+             row->pid, row->tid);
+}
+
+static struct vmt_figure microseconds(uint64_t time, double seen)
+{
+    struct vmt_figure figure = vmt_decimal(time, 3);
+    if (seen != moment_at(time).seen)
+        snprintf(figure.text, sizeof figure.text, "%.17g", seen);
+    return figure;
 }
 
 static void write_time(struct chrome *chrome, struct moment moment)
 {
-    if (moment.seen == moment_at(moment.time).seen)
-        fprintf(chrome->out, ",\"ts\":%s", vmt_export_decimal(moment.time, 3).text);
-    else
-        fprintf(chrome->out, ",\"ts\":%.17g", moment.seen);
+    vmt_json(&chrome->json, "ts:%s", microseconds(moment.time, moment.seen).text);
 }
 
 /*
@@ -109,14 +115,12 @@ static void write_time(struct chrome *chrome, struct moment moment)
 static void write_times(struct chrome *chrome, struct moment start, struct moment end)
 {
     write_time(chrome, start);
-    uint64_t length = end.time - start.time;
-    if (start.seen + moment_at(length).seen == end.seen) {
-        fprintf(chrome->out, ",\"dur\":%s", vmt_export_decimal(length, 3).text);
-        return;
-    }
-    double seen = end.seen - start.seen;
-    fprintf(chrome->out, ",\"dur\":%.17g",
-            start.seen + seen > end.seen ? nextafter(seen, 0) : seen);
+    struct moment length = moment_at(end.time - start.time);
+    if (start.seen + length.seen != end.seen)
+        length.seen = end.seen - start.seen;
+    if (start.seen + length.seen > end.seen)
+        length.seen = nextafter(length.seen, 0);
+    vmt_json(&chrome->json, "dur:%s", microseconds(length.time, length.seen).text);
 }
 
 static struct row *row_at(struct chrome *chrome, uint32_t number, enum row_kind kind, size_t index)
@@ -128,16 +132,18 @@ static struct row *row_at(struct chrome *chrome, uint32_t number, enum row_kind 
     if (row->tid)
         return row;
     *row = (struct row){.pid = pid_of(chrome, number), .tid = ++chrome->rows};
-    begin_event(chrome, 'M', "__metadata", "\"thread_name\"", row);
-    fputs(",\"ts\":0,\"args\":{\"name\":\"", chrome->out);
-    vmt_export_track_name(chrome->out, chrome->profile, number);
-    fputs(row_names[kind], chrome->out);
-    if (index > 0)
-        fprintf(chrome->out, " %zu", index + 1);
-    fputs("\"}}", chrome->out);
-    begin_event(chrome, 'M', "__metadata", "\"thread_sort_index\"", row);
-    fprintf(chrome->out, ",\"ts\":0,\"args\":{\"sort_index\":%" PRIu64 "}}",
-            (uint64_t)number * ROW_KINDS + kind);
+    char *name = vmt_export_track_name(chrome->profile, number);
+    char suffix[40] = "";
+    if (index > 0 && kind == STACKS)
+        snprintf(suffix, sizeof suffix, ": from depth %zu", index * ROW_DEPTH + 1);
+    else if (index > 0)
+        snprintf(suffix, sizeof suffix, " %zu", index + 1);
+    begin_event(chrome, 'M', "__metadata", "thread_name", row);
+    vmt_json(&chrome->json, "ts:0 args:{name:'%s%s%s'}}", name, row_names[kind], suffix);
+    begin_event(chrome, 'M', "__metadata", "thread_sort_index", row);
+    vmt_json(&chrome->json, "ts:0 args:{sort_index:%" PRIu64 "}}",
+             (uint64_t)number * ROW_KINDS + kind);
+    free(name);
     return row;
 }
 
@@ -175,9 +181,10 @@ static struct moment close_frames(struct chrome *chrome, uint32_t number, size_t
         const struct open_frame *frame = &track->open.at[at];
         uint32_t label = tree->nodes.at[frame->node].label;
         begin_event(chrome, 'X', frame_categories[tree->labels.at[label].kind],
-                    name_of(chrome, label), row_at(chrome, number, STACKS, 0));
+                    name_of(chrome, label), row_at(chrome, number, STACKS, at / ROW_DEPTH));
         write_times(chrome, frame->start, end);
-        putc('}', chrome->out);
+        vmt_json(&chrome->json, "}");
+        chrome->deep |= at >= ROW_DEPTH;
     }
     track->open.count = track->lasting = keep;
     return end;
@@ -222,12 +229,12 @@ static void on_call(void *data, const struct vmt_call *call)
 static void on_pause(void *data, const struct vmt_pause *pause)
 {
     struct chrome *chrome = data;
-    begin_slice(chrome, pause->track, PAUSES, "pause", "\"GC pause\"", pause->start, pause->end);
-    fprintf(chrome->out,
-            ",\"args\":{\"reason\":%s,\"zone\":%" PRIu64 ",\"heap_before\":%" PRIu64
-            ",\"heap_after\":%" PRIu64 ",\"triggered_by\":%s}}",
-            name_of(chrome, pause->reason), pause->zone, pause->heap_before, pause->heap_after,
-            top_frame_of(chrome, pause->node));
+    begin_slice(chrome, pause->track, PAUSES, "pause", "GC pause", pause->start, pause->end);
+    vmt_json(&chrome->json,
+             "args:{reason:'%s' zone:%" PRIu64 " heap_before:%" PRIu64 " heap_after:%" PRIu64
+             " triggered_by:'%s'}}",
+             name_of(chrome, pause->reason), pause->zone, pause->heap_before, pause->heap_after,
+             top_frame_of(chrome, pause->node));
 }
 
 static void on_phase(void *data, const struct vmt_phase *phase)
@@ -235,8 +242,8 @@ static void on_phase(void *data, const struct vmt_phase *phase)
     struct chrome *chrome = data;
     begin_slice(chrome, phase->track, PHASES, "phase", name_of(chrome, phase->name), phase->start,
                 phase->end);
-    fprintf(chrome->out, ",\"args\":{\"zone\":%" PRIu64 ",\"background\":%s}}", phase->zone,
-            phase->background ? "true" : "false");
+    vmt_json(&chrome->json, "args:{zone:%" PRIu64 " background:%s}}", phase->zone,
+             vmt_json_truth(phase->background));
 }
 
 static void on_compile(void *data, const struct vmt_compile *compile)
@@ -244,41 +251,41 @@ static void on_compile(void *data, const struct vmt_compile *compile)
     struct chrome *chrome = data;
     begin_slice(chrome, compile->track, COMPILES, "source", name_of(chrome, compile->source),
                 compile->start, compile->end);
-    fprintf(chrome->out, ",\"args\":{\"status\":%" PRId64 "}}", compile->status);
+    vmt_json(&chrome->json, "args:{status:%" PRId64 "}}", compile->status);
 }
 
 /* An end of an arrow binds to the slice that begins at its time, on its row. */
 static void write_flow(struct chrome *chrome, char phase, const struct row *row, uint64_t time,
                        uint64_t id)
 {
-    begin_event(chrome, phase, "task", "\"scheduled\"", row);
+    begin_event(chrome, phase, "task", "scheduled", row);
     write_time(chrome, moment_at(time));
-    fprintf(chrome->out, ",\"id\":%" PRIu64 ",\"bp\":\"e\"}", id);
+    vmt_json(&chrome->json, "id:%" PRIu64 " bp:'e'}", id);
 }
 
 static void on_task(void *data, const struct vmt_task *task)
 {
     struct chrome *chrome = data;
+    struct vmt_json *json = &chrome->json;
     const struct vmt_cause *cause = &task->causes[0];
     const char *name = name_of(chrome, task->name);
     bool caused = task->cause_count > 0 && cause->time <= task->start;
     if (caused) {
         const struct row *from = row_at(chrome, task->scheduling_track, TASKS, 0);
-        begin_event(chrome, 'X', "task", "\"schedule\"", from);
+        begin_event(chrome, 'X', "task", "schedule", from);
         write_times(chrome, moment_at(cause->time), moment_at(cause->time));
-        fprintf(chrome->out, ",\"args\":{\"task\":%s,\"by\":%s}}", name,
-                top_frame_of(chrome, cause->node));
+        vmt_json(json, "args:{task:'%s' by:'%s'}}", name, top_frame_of(chrome, cause->node));
         write_flow(chrome, 's', from, cause->time, task->number);
     }
     const struct row *row = row_at(chrome, task->track, TASKS, task->depth);
     begin_event(chrome, 'X', "task", name, row);
     write_times(chrome, moment_at(task->start), moment_at(task->end));
-    fprintf(chrome->out, ",\"args\":{\"number\":%" PRIu64 "%s", task->number,
-            task->unfinished ? ",\"unfinished\":true" : "");
+    vmt_json(json, "args:{number:%" PRIu64, task->number);
+    if (task->unfinished)
+        vmt_json(json, "unfinished:true");
     if (caused)
-        fprintf(chrome->out, ",\"queued_us\":%s",
-                vmt_export_decimal(task->start - cause->time, 3).text);
-    fputs("}}", chrome->out);
+        vmt_json(json, "queued_us:%s", vmt_decimal(task->start - cause->time, 3).text);
+    vmt_json(json, "}}");
     if (caused)
         write_flow(chrome, 'f', row, task->start, task->number);
 }
@@ -289,10 +296,8 @@ static void on_mark(void *data, const struct vmt_mark *mark)
     begin_event(chrome, 'I', "mark", name_of(chrome, mark->name),
                 row_at(chrome, mark->track, MARKS, 0));
     write_time(chrome, moment_at(mark->time));
-    fprintf(chrome->out,
-            ",\"s\":\"t\",\"args\":{\"by\":%s,\"text\":", top_frame_of(chrome, mark->node));
-    vmt_write_json(chrome->out, mark->text);
-    fputs("}}", chrome->out);
+    vmt_json(&chrome->json, "s:'t' args:{by:'%s' text:'%s'}}", top_frame_of(chrome, mark->node),
+             mark->text);
 }
 
 static void on_counter(void *data, const struct vmt_counter *counter)
@@ -303,48 +308,50 @@ static void on_counter(void *data, const struct vmt_counter *counter)
                 &(struct row){.pid = pid_of(chrome, counter->track)});
     write_time(chrome, moment_at(counter->time));
     if (context != VMT_NO_CONTEXT)
-        fprintf(chrome->out, ",\"id\":\"%" PRIu32 "\"", context + 1);
-    fprintf(chrome->out, ",\"args\":{\"value\":%" PRId64 "}}", counter->value);
+        vmt_json(&chrome->json, "id:'%u'", context + 1);
+    vmt_json(&chrome->json, "args:{value:%" PRId64 "}}", counter->value);
 }
 
 static void on_loss(void *data, const struct vmt_loss *loss)
 {
     struct chrome *chrome = data;
-    begin_slice(chrome, loss->track, LOSSES, "loss", "\"records lost\"", loss->start, loss->end);
-    putc('}', chrome->out);
+    begin_slice(chrome, loss->track, LOSSES, "loss", "records lost", loss->start, loss->end);
+    vmt_json(&chrome->json, "}");
 }
 
-static void write_end(struct chrome *chrome, const char *title)
+static void write_end(struct chrome *chrome, const struct vmt_export *job)
 {
     const struct vmt_profile *profile = chrome->profile;
     for (uint32_t track = 0; track < chrome->tracks.count; track++)
         close_frames(chrome, track, 0);
     for (uint32_t process = 0; process < profile->processes.count; process++) {
-        begin_event(chrome, 'M', "__metadata", "\"process_name\"",
+        begin_event(chrome, 'M', "__metadata", "process_name",
                     &(struct row){.pid = vmt_export_pid(&chrome->pids, profile, process)});
-        const struct vmt_process *file = &profile->processes.at[process];
-        fprintf(chrome->out, ",\"ts\":0,\"args\":{\"name\":%s}}",
-                name_of(chrome, file->command ? file->command : file->path));
+        vmt_json(&chrome->json, "ts:0 args:{name:'%s'}}",
+                 vmt_export_process_name(profile, process));
     }
-    fprintf(chrome->out, "%s\n],\"displayTimeUnit\":\"ns\",\"otherData\":{\"title\":",
-            chrome->begun ? "" : "{\"traceEvents\":[");
-    vmt_write_json(chrome->out, title);
+    vmt_json(&chrome->json, "\n] displayTimeUnit:'ns' otherData:{title:'%s'", job->title);
     char *losses = vmt_export_losses(profile);
     if (losses)
-        fprintf(chrome->out, ",\"losses\":\"%s\"", losses);
+        vmt_json(&chrome->json, "losses:'%s'", losses);
     free(losses);
-    fputs("}}\n", chrome->out);
+    vmt_json(&chrome->json, "}}");
+    vmt_export_end_json(&chrome->json);
+    if (chrome->deep)
+        job->say(
+            "warning: stacks deeper than %d frames go on in further rows, since Perfetto drops "
+            "deeper slices; there their time also counts as the last frame's own",
+            ROW_DEPTH);
 }
 
 bool vmt_export_chrome(const struct vmt_export *job)
 {
     if (job->value > VMT_WAIT) {
-        fputs("vmtap: the chrome format shows only time; for other values, use pprof or svg\n",
-              stderr);
+        job->say("the chrome format shows only time; for other values, use pprof or svg");
         return false;
     }
-    struct vmt_profile *profile = vmt_profile_new();
-    struct chrome chrome = {.out = job->out, .profile = profile, .value = job->value};
+    struct vmt_profile *profile = vmt_profile_new(), *again = vmt_profile_new();
+    struct chrome chrome = {.json.out = job->out, .profile = profile, .value = job->value};
     const struct vmt_observer observer = {
         .data = &chrome,
         .span = on_span,
@@ -357,9 +364,11 @@ bool vmt_export_chrome(const struct vmt_export *job)
         .counter = on_counter,
         .loss = on_loss,
     };
-    bool read = job->source->read(job->source, profile, &observer);
+    vmt_json(&chrome.json, "{traceEvents:[");
+    bool read = job->source->read(job->source, profile, NULL) &&
+                job->source->read(job->source, again, &observer);
     if (read)
-        write_end(&chrome, job->title);
+        write_end(&chrome, job);
 
     for (size_t track = 0; track < chrome.tracks.count; track++) {
         for (int kind = 0; kind < ROW_KINDS; kind++)
@@ -367,8 +376,9 @@ bool vmt_export_chrome(const struct vmt_export *job)
         free(chrome.tracks.at[track].open.at);
     }
     free(chrome.tracks.at);
+    free(chrome.json.text.at);
     vmt_export_pids_clear(&chrome.pids);
-    vmt_export_names_clear(&chrome.names);
     vmt_profile_free(profile);
+    vmt_profile_free(again);
     return read;
 }

@@ -5,13 +5,11 @@
 #ifndef VMT_OUTPUT_EXPORT_COLUMNS_H
 #define VMT_OUTPUT_EXPORT_COLUMNS_H
 
-#include "base/memory.h"
+#include "output/export/json.h"
 
-#include <stdbool.h>
-#include <stdio.h>
 #include <sys/types.h>
 
-/* Both are empty when zeroed. */
+/* Both are empty when zeroed. Close `file`, if there is one. */
 struct vmt_column_store {
     FILE *file;
     off_t size;
@@ -19,24 +17,19 @@ struct vmt_column_store {
 };
 
 struct vmt_column {
-    VMT_ARRAY(char) recent;
+    struct vmt_json recent;
     VMT_ARRAY(off_t) pages;
     uint64_t count;
 };
 
-void vmt_column_add(struct vmt_column_store *store, struct vmt_column *column, const char *json);
-/* Lengthens the last element. */
-void vmt_column_continue(struct vmt_column_store *store, struct vmt_column *column,
-                         const char *json);
-/* Writes `"key":[...],`. Nothing may be added to any column of the store afterwards. */
+/* Where to write one more element. */
+struct vmt_json *vmt_column_next(struct vmt_column_store *store, struct vmt_column *column);
+/* Writes `key:[...]`. Nothing may be added to any column of the store afterwards. */
 void vmt_column_write(struct vmt_column_store *store, const struct vmt_column *column,
-                      const char *key, FILE *out);
+                      const char *key, struct vmt_json *json);
 void vmt_column_clear(struct vmt_column *column);
 
-/* Writes `"key":[...],` with `count` times the same element. */
-void vmt_column_repeat(const char *key, const char *json, uint64_t count, FILE *out);
-
-/* Returns false, having said why, if the temporary file failed at any time. */
-bool vmt_column_store_close(struct vmt_column_store *store);
+/* Writes `key:[...]` with `count` times the same element. */
+void vmt_column_repeat(struct vmt_json *json, const char *key, const char *element, uint64_t count);
 
 #endif

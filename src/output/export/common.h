@@ -2,17 +2,20 @@
 #ifndef VMT_OUTPUT_EXPORT_COMMON_H
 #define VMT_OUTPUT_EXPORT_COMMON_H
 
+#include "output/export/json.h"
 #include "output/exporters.h"
-#include "output/text.h"
-
-/* `nanoseconds` in a unit of 10^`places` of them, exactly, with no trailing zeros. */
-struct vmt_figure vmt_export_decimal(uint64_t nanoseconds, unsigned places);
 
 /* A sentence on what the recordings lost, or NULL if they lost nothing. Free it. */
 char *vmt_export_losses(const struct vmt_profile *profile);
 
-/* The name of a track, as the inside of a JSON string. */
-void vmt_export_track_name(FILE *out, const struct vmt_profile *profile, uint32_t track);
+/* Free it. */
+char *vmt_export_track_name(const struct vmt_profile *profile, uint32_t track);
+
+/* A file's command, or else its path. */
+const char *vmt_export_process_name(const struct vmt_profile *profile, uint32_t process);
+
+/* Ends a file of JSON. */
+void vmt_export_end_json(struct vmt_json *json);
 
 /* Gives each file a process id of its own: the real one, unless an earlier file has that. */
 struct vmt_export_pids {
@@ -23,17 +26,5 @@ struct vmt_export_pids {
 uint32_t vmt_export_pid(struct vmt_export_pids *pids, const struct vmt_profile *profile,
                         uint32_t process);
 void vmt_export_pids_clear(struct vmt_export_pids *pids);
-
-/* The labels of a tree as JSON strings with their quotes, each escaped once. Empty when zeroed. */
-struct vmt_export_names {
-    VMT_ARRAY(char *) of;
-};
-
-const char *vmt_export_name(struct vmt_export_names *names, const struct vmt_tree *tree,
-                            uint32_t label);
-void vmt_export_names_clear(struct vmt_export_names *names);
-
-/* `text` as a JSON string with its quotes. Free it. */
-char *vmt_export_quoted(const char *text);
 
 #endif

@@ -11,6 +11,9 @@
 #include <string.h>
 #include <zlib.h>
 
+/* Pyroscope's defaults. It refuses a profile above the first two, and cuts deeper stacks. */
+enum { MAX_SAMPLES = 16000, MAX_BYTES = 4 << 20, MAX_DEPTH = 1000 };
+
 enum { TAG_CONTEXT, TAG_TASK, TAG_KIND, TAGS };
 
 static const char *const tag_keys[TAGS] = {"context", "task", "kind"};
@@ -50,8 +53,10 @@ struct pprof {
     struct vmt_map tag_sets, sample_numbers;
     const struct measure *measures[MAX_MEASURES];
     size_t measure_count;
-    struct vmt_tree strings; /* its labels are the string table */
-    bool *described;         /* for each label: its function was written */
+    struct vmt_interner strings;
+    struct vmt_map function_numbers; /* by label */
+    uint64_t written_samples, bytes;
+    uint32_t depth;
 };
 
 static struct vmt_values *values_of(struct pprof *pprof, uint32_t track, uint32_t node,
@@ -118,6 +123,7 @@ static void compress_bytes(struct pprof *pprof, const uint8_t *bytes, size_t siz
 
 static void append(ProtobufCBuffer *sink, size_t size, const uint8_t *bytes)
 {
+    ((struct pprof *)sink)->bytes += size;
     compress_bytes((struct pprof *)sink, bytes, size, Z_NO_FLUSH);
 }
 
@@ -128,7 +134,7 @@ static void write_part(struct pprof *pprof, const VmtPprof__Profile *part)
 
 static int64_t string_of(struct pprof *pprof, const char *text, size_t length)
 {
-    return length ? vmt_tree_label(&pprof->strings, VMT_KIND_TEXT, text, length) : 0;
+    return length ? vmt_intern(&pprof->strings, text, length) : 0;
 }
 
 static int64_t string(struct pprof *pprof, const char *text)
@@ -138,9 +144,9 @@ static int64_t string(struct pprof *pprof, const char *text)
 
 static void write_strings(struct pprof *pprof)
 {
-    for (size_t at = 0; at < pprof->strings.labels.count; at++) {
-        const struct vmt_text *label = &pprof->strings.labels.at[at];
-        char *text = vmt_escaped(VMT_AS_TERMINAL, label->text, label->length);
+    for (size_t at = 0; at < pprof->strings.texts.count; at++) {
+        const struct vmt_interned *kept = &pprof->strings.texts.at[at];
+        char *text = vmt_escaped(VMT_AS_TERMINAL, kept->text, kept->length);
         VmtPprof__Profile part = VMT_PPROF__PROFILE__INIT;
         part.n_strings = 1;
         part.strings = &text;
@@ -149,13 +155,17 @@ static void write_strings(struct pprof *pprof)
     }
 }
 
-/* A label has one function and one location. Their id is its number plus 1, as 0 is no id. */
-static void write_function(struct pprof *pprof, uint32_t label)
+/* A label has one function and one location. Parca wants their ids to count from 1, in order. */
+static uint64_t location_of(struct pprof *pprof, uint32_t label)
 {
+    size_t known = pprof->function_numbers.count;
+    uint64_t id = (uint64_t)vmt_map_number(&pprof->function_numbers, label, 0) + 1;
+    if (id <= known)
+        return id;
     const char *text = vmt_tree_text(&pprof->profile->tree, label);
-    struct vmt_place place = vmt_label_place(text);
+    struct vmt_place place = vmt_tree_place(&pprof->profile->tree, label);
     VmtPprof__Function function = VMT_PPROF__FUNCTION__INIT;
-    function.id = (uint64_t)label + 1;
+    function.id = id;
     function.name = string(pprof, text);
     function.file = string_of(pprof, place.file, place.file_length);
     function.first_line = place.line;
@@ -163,6 +173,7 @@ static void write_function(struct pprof *pprof, uint32_t label)
     VmtPprof__Line line = VMT_PPROF__LINE__INIT;
     line.function = function.id;
     line.number = place.line;
+    line.column = place.column;
     VmtPprof__Location location = VMT_PPROF__LOCATION__INIT;
     location.id = function.id;
     location.mapping = 1;
@@ -174,6 +185,7 @@ static void write_function(struct pprof *pprof, uint32_t label)
     part.functions = (VmtPprof__Function *[]){&function};
     part.locations = (VmtPprof__Location *[]){&location};
     write_part(pprof, &part);
+    return id;
 }
 
 static int64_t measured(const struct measure *measure, const struct vmt_values *values)
@@ -194,15 +206,18 @@ static void write_sample(struct pprof *pprof, const struct sample *sample)
     message.values = values;
     message.tags = tag_list;
 
-    for (uint32_t node = sample->node; node; node = tree->nodes.at[node].parent) {
-        uint32_t label = tree->nodes.at[node].label;
-        if (!pprof->described[label])
-            write_function(pprof, label);
-        pprof->described[label] = true;
-        locations[message.n_locations++] = (uint64_t)label + 1;
-    }
-    for (size_t at = 0; at < pprof->measure_count; at++)
+    bool empty = true;
+    for (size_t at = 0; at < pprof->measure_count; at++) {
         values[message.n_values++] = measured(pprof->measures[at], &sample->values);
+        empty &= values[at] == 0;
+    }
+    if (empty)
+        return;
+    for (uint32_t node = sample->node; node; node = tree->nodes.at[node].parent)
+        locations[message.n_locations++] = location_of(pprof, tree->nodes.at[node].label);
+    pprof->written_samples++;
+    if (message.n_locations > pprof->depth)
+        pprof->depth = (uint32_t)message.n_locations;
     for (int tag = 0; tag < TAGS; tag++) {
         vmt_pprof__tag__init(&tags[tag]);
         tags[tag].key = string(pprof, tag_keys[tag]);
@@ -224,6 +239,14 @@ static VmtPprof__Measure measure_message(struct pprof *pprof, const struct measu
     return message;
 }
 
+/* Pyroscope files all of a profile as wall time if it has that type, so CPU and memory go alone. */
+static bool goes_with(enum vmt_value value, enum vmt_value wanted)
+{
+    if (wanted == VMT_CPU)
+        return value == VMT_CPU;
+    return wanted < VMT_BYTES || value >= VMT_BYTES;
+}
+
 /* Writes the measures that the files have, and returns the one that is to open first. */
 static const struct measure *write_measures(struct pprof *pprof, enum vmt_value wanted)
 {
@@ -232,7 +255,7 @@ static const struct measure *write_measures(struct pprof *pprof, enum vmt_value 
         pprof->measures[pprof->measure_count++] = &unitless;
     for (size_t at = 0; at < MAX_MEASURES && !profile->unitless; at++) {
         const struct measure *measure = &all_measures[at];
-        if (vmt_profile_has(profile, measure->value))
+        if (vmt_profile_has(profile, measure->value) && goes_with(measure->value, wanted))
             pprof->measures[pprof->measure_count++] = measure;
     }
     const struct measure *first = NULL;
@@ -256,7 +279,8 @@ static void write_head(struct pprof *pprof, const struct vmt_export *job)
     VmtPprof__Mapping mapping = VMT_PPROF__MAPPING__INIT;
     mapping.id = 1;
     mapping.has_functions = mapping.has_files = mapping.has_lines = true;
-    VmtPprof__Measure period = measure_message(pprof, profile->unitless ? first : &all_measures[1]);
+    bool timed = !profile->unitless && goes_with(VMT_TIME, job->value);
+    VmtPprof__Measure period = measure_message(pprof, timed || !first ? &all_measures[1] : first);
     char *losses = vmt_export_losses(profile);
     int64_t comments[] = {string(pprof, job->title), losses ? string(pprof, losses) : 0};
 
@@ -271,7 +295,8 @@ static void write_head(struct pprof *pprof, const struct vmt_export *job)
     if (!profile->unitless) {
         part.unix_time = (int64_t)((profile->origin + profile->start) & INT64_MAX);
         part.duration = (int64_t)(profile->end - profile->start);
-        if (profile->processes.count > 0 && profile->processes.at[0].interval > 0)
+        if (job->value < VMT_BYTES && profile->processes.count > 0 &&
+            profile->processes.at[0].interval > 0)
             part.period = (int64_t)(profile->processes.at[0].interval & INT64_MAX);
     }
     write_part(pprof, &part);
@@ -284,16 +309,33 @@ static void write_profile(struct pprof *pprof, const struct vmt_export *job)
     if (deflateInit2(&pprof->zip, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW, MEMORY_LEVEL,
                      Z_DEFAULT_STRATEGY) != Z_OK)
         vmt_out_of_memory();
-    vmt_tree_init(&pprof->strings);
-    pprof->described = vmt_allocate(pprof->profile->tree.labels.count, sizeof *pprof->described);
+    vmt_intern(&pprof->strings, "", 0);
     write_head(pprof, job);
     for (size_t at = 0; at < pprof->samples.count; at++)
         write_sample(pprof, &pprof->samples.at[at]);
     write_strings(pprof);
     compress_bytes(pprof, NULL, 0, Z_FINISH);
     deflateEnd(&pprof->zip);
-    free(pprof->described);
-    vmt_tree_clear(&pprof->strings);
+    free(pprof->function_numbers.slots);
+    vmt_interner_clear(&pprof->strings);
+}
+
+static void warn_of_limits(const struct pprof *pprof, const struct vmt_export *job)
+{
+    static const char advice[] =
+        "narrow it with --from, --to or --task, or raise -validation.max-profile";
+    if (pprof->written_samples > MAX_SAMPLES)
+        job->say("warning: the profile has %s stacks, and Pyroscope refuses more than %s; "
+                 "%s-stacktrace-samples",
+                 vmt_count(pprof->written_samples).text, vmt_count(MAX_SAMPLES).text, advice);
+    if (pprof->bytes > MAX_BYTES)
+        job->say(
+            "warning: the profile unpacks to %s, and Pyroscope refuses more than %s; %s-size-bytes",
+            vmt_size(pprof->bytes).text, vmt_size(MAX_BYTES).text, advice);
+    if (pprof->depth > MAX_DEPTH)
+        job->say("warning: a stack has %s frames, and Pyroscope cuts it to %s; raise "
+                 "-validation.max-profile-stacktrace-depth",
+                 vmt_count(pprof->depth).text, vmt_count(MAX_DEPTH).text);
 }
 
 bool vmt_export_pprof(const struct vmt_export *job)
@@ -310,6 +352,7 @@ bool vmt_export_pprof(const struct vmt_export *job)
     bool read = job->source->read(job->source, profile, &observer);
     if (read)
         write_profile(&pprof, job);
+    warn_of_limits(&pprof, job);
     free(pprof.samples.at);
     free(pprof.tag_sets.slots);
     free(pprof.sample_numbers.slots);

@@ -2,8 +2,6 @@
 
 bool vmt_export_pprof(const struct vmt_export *job)
 {
-    (void)job;
-    fputs("vmtap: this build cannot write pprof; install protobuf-c and zlib, and build it again\n",
-          stderr);
+    job->say("this build cannot write pprof; install protobuf-c and zlib, and build it again");
     return false;
 }

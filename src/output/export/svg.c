@@ -1,6 +1,6 @@
 /* A flame graph as a picture: it has no script, so it also shows inside a README or a ticket. */
 #include "output/export/common.h"
-#include "output/summary.h"
+#include "profile/values.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -120,7 +120,7 @@ static void write_box(const struct graph *graph, uint32_t node, const char *name
     uint64_t total = total_of(graph, node);
     double width = node ? (double)total * graph->scale : WIDTH - 2 * MARGIN;
     unsigned y = HEAD + (graph->depth - graph->profile->tree.nodes.at[node].depth) * ROW;
-    fprintf(out, "<g data-value=\"%s\"><title>", vmt_export_decimal(total, 0).text);
+    fprintf(out, "<g data-value=\"%s\"><title>", vmt_decimal(total, 0).text);
     vmt_write_text(out, VMT_AS_XML, name);
     fprintf(out,
             "\n%s, %s</title><rect x=\"%.2f\" y=\"%u\" width=\"%.2f\" height=\"%d\" rx=\"1\" "
@@ -144,7 +144,7 @@ static void write_head(const struct graph *graph, const char *title)
             "width=\"%d\" height=\"%u\" viewBox=\"0 0 %d %u\" data-narrow=\"%s\">\n%s"
             "<rect width=\"100%%\" height=\"100%%\" fill=\"#fdfcfa\"/>\n"
             "<text id=\"title\" x=\"%d\" y=\"24\">",
-            WIDTH, height, WIDTH, height, vmt_export_decimal(graph->narrow, 0).text, style, MARGIN);
+            WIDTH, height, WIDTH, height, vmt_decimal(graph->narrow, 0).text, style, MARGIN);
     write_fitted(out, title, 120);
     fprintf(out, "</text>\n<text id=\"note\" x=\"%d\" y=\"44\">Width is %s: %s in all.", MARGIN,
             graph->profile->unitless ? "the count" : vmt_value_names[graph->value].noun,

@@ -33,6 +33,24 @@ static void write_label(FILE *out, const struct vmt_profile *profile, uint32_t l
     vmt_write_text(out, VMT_AS_TERMINAL, vmt_tree_text(&profile->tree, label));
 }
 
+/* What the recorders could not do, each once, as further lines of the summary. */
+static void write_notes(FILE *out, const struct vmt_profile *profile)
+{
+    struct vmt_map written = {0};
+    for (size_t at = 0; at < profile->processes.count; at++) {
+        const struct vmt_process *process = &profile->processes.at[at];
+        for (size_t note = 0; note < sizeof process->notes / sizeof *process->notes; note++) {
+            if (!process->notes[note] || vmt_map_get(&written, process->notes[note], 0))
+                continue;
+            vmt_map_set(&written, process->notes[note], 0, 1);
+            fputs("warning  ", out);
+            write_label(out, profile, process->notes[note]);
+            putc('\n', out);
+        }
+    }
+    free(written.slots);
+}
+
 static void pack_grain(struct vmt_pack *pack, const struct vmt_profile *profile,
                        enum vmt_value value)
 {
@@ -54,6 +72,7 @@ void vmt_pack_about(struct vmt_pack *pack, const struct vmt_profile *profile)
 
     open_draft(&draft);
     vmt_write_summary(draft.out, profile);
+    write_notes(draft.out, profile);
     pack_draft(pack, &draft);
 
     pack_grain(pack, profile, VMT_TIME);

@@ -1,7 +1,7 @@
 #include "output/page/pack.h"
 
 #include "base/memory.h"
-#include "output/text.h"
+#include "base/text.h"
 
 #include <stdbool.h>
 #include <stdlib.h>

@@ -8,10 +8,8 @@
 bool vmt_export_html(const struct vmt_export *job)
 {
     if (!vmt_page_values[job->value]) {
-        fprintf(
-            stderr,
-            "vmtap: a page cannot show %s; --value may be time, cpu, wait, calls, bytes or live\n",
-            vmt_value_names[job->value].noun);
+        job->say("a page cannot show %s; --value may be time, cpu, wait, calls, bytes or live",
+                 vmt_value_names[job->value].noun);
         return false;
     }
     struct vmt_side sides[VMT_MAX_SIDES] = {0};

@@ -39,7 +39,8 @@ function addHeader(store) {
     part("about-text").append(...about);
     part("warnings").textContent = sides.flatMap(({ name, summary }) => {
         const losses = /^losses +(?!none| )(.*)$/m.exec(summary);
-        return losses ? [`${name} is incomplete: ${losses[1]}.`] : [];
+        const warnings = [...summary.matchAll(/^warning +(.*)$/gm)].map(([, text]) => `${name}: ${text}.`);
+        return losses ? [`${name} is incomplete: ${losses[1]}.`, ...warnings] : warnings;
     }).join("\n");
     for (const name of ["about", "help"])
         part(`show-${name}`).addEventListener("click", () => byId(name, HTMLDialogElement).showModal());
