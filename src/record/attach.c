@@ -56,9 +56,10 @@ static int write_out(struct recording *recording, bool final)
                  : vmt_writer_step(&recording->writer, recording->fd, &status);
 }
 
-static void warn_of_no_site(const struct vmt_target *target, const char *consequence)
+static void warn_of_no_stack(const struct vmt_target *target, const char *consequence)
 {
-    vmt_note("process %d has reached no site%s: it is idle, in one long call, or forbids profiling",
+    vmt_note("process %d has shown no stack since the attach%s: it is idle, in one long call, or "
+             "forbids profiling",
              (int)target->options.tracer.pid, consequence);
 }
 
@@ -81,7 +82,7 @@ static int follow(struct recording *recording)
         if (!warned && target->now - target->start > IDLE_WARNING_AFTER) {
             warned = true;
             if (!vmt_session_totals(target->session).reached_site)
-                warn_of_no_site(target, " yet");
+                warn_of_no_stack(target, "");
         }
     }
     return error;
@@ -122,7 +123,7 @@ static int record(struct recording *recording, char *path)
     if (totals.replaced)
         vmt_note("process %d called exec, which ends the recording", pid);
     if (!totals.reached_site)
-        warn_of_no_site(target, ", so there are no stacks");
+        warn_of_no_stack(target, ", so the recording has none");
     vmt_record_summary(&path, 1, 0);
     return 0;
 }

@@ -123,7 +123,7 @@ static void print_summary(const struct vmt_top_table *table, const struct vmt_ta
     if (!next_line(view, lines))
         return;
     if (!totals.reached_site)
-        fputs("The engine has reached no site: it is idle, in one long call, or forbids profiling.",
+        fputs("The engine has shown no stack: it is idle, in one long call, or forbids profiling.",
               stdout);
     else if (!table->samples)
         printf("No script ran in the last %s.", vmt_duration(view->window).text);

@@ -3,8 +3,8 @@
  * all mutations at the door, so they are repaired, except in one input of sixteen.
  */
 #include "format/wire.h"
-#include "output/diff.h"
 #include "output/exporters.h"
+#include "output/report/diff.h"
 #include "profile/folded.h"
 
 #include <assert.h>
