@@ -1,6 +1,6 @@
 #include "top/table.h"
 
-#include "base/text.h"
+#include "output/table.h"
 #include "profile/names.h"
 
 #include <inttypes.h>
@@ -99,61 +99,52 @@ void vmt_top_clear(struct vmt_top_table *table)
     free(table->counters.at);
 }
 
-/* Begins a line, if there is room for it. The last has no newline, which would scroll a screen. */
-static bool next_line(const struct vmt_top_view *view, size_t *lines)
-{
-    if (*lines >= view->lines)
-        return false;
-    if ((*lines)++)
-        putchar('\n');
-    if (view->screen)
-        fputs("\033[K", stdout);
-    return true;
-}
-
-static void print_summary(const struct vmt_top_table *table, const struct vmt_target *target,
-                          const struct vmt_top_view *view, size_t *lines)
+static void put_summary(struct vmt_sheet *sheet, const struct vmt_top_table *table,
+                        const struct vmt_target *target, uint64_t window)
 {
     struct vmt_session_totals totals = vmt_session_totals(target->session);
     uint64_t dropped = totals.dropped_samples + totals.dropped_events;
-    if (next_line(view, lines)) {
-        printf("process %d: ", (int)target->options.tracer.pid);
-        vmt_write_text(stdout, VMT_AS_TERMINAL, target->command);
-    }
-    if (!next_line(view, lines))
-        return;
+    vmt_put_words(sheet, "process %d", (int)target->options.tracer.pid);
+    vmt_put_text(sheet, NULL, ": ", VMT_PROSE, target->command);
     if (!totals.reached_site)
-        fputs("The engine has shown no stack: it is idle, in one long call, or forbids profiling.",
-              stdout);
+        vmt_put_words(sheet, "\nThe engine has shown no stack: it is idle, in one long call, or "
+                             "forbids profiling.\n");
     else if (!table->samples)
-        printf("No script ran in the last %s.", vmt_duration(view->window).text);
+        vmt_put_words(sheet, "\nNo script ran in the last %s.\n", vmt_duration(window).text);
     else
-        printf("last %s: %s samples, on CPU %s, waiting %s, GC %s", vmt_duration(view->window).text,
-               vmt_count(table->samples).text, vmt_duration(table->cpu).text,
-               vmt_duration(table->wait).text,
-               vmt_percent((double)table->gc, (double)(table->cpu + table->wait)).text);
-    if (dropped && next_line(view, lines))
-        printf("%s samples and events were dropped since the start", vmt_count(dropped).text);
+        vmt_put_words(sheet, "\nlast %s: %s samples, on CPU %s, waiting %s, GC %s\n",
+                      vmt_duration(window).text, vmt_count(table->samples).text,
+                      vmt_duration(table->cpu).text, vmt_duration(table->wait).text,
+                      vmt_percent((double)table->gc, (double)(table->cpu + table->wait)).text);
+    if (dropped)
+        vmt_put_words(sheet, "%s samples and events were dropped since the start\n",
+                      vmt_count(dropped).text);
 }
 
-static void print_counters(const struct vmt_top_table *table, const struct vmt_top_view *view,
-                           size_t *lines)
+static void put_counters(struct vmt_sheet *sheet, const struct vmt_top_table *table,
+                         const struct vmt_top_view *view)
 {
-    size_t left = table->counters.count;
-    const struct vmt_top_counter *counter = table->counters.at;
-    if (left && next_line(view, lines) && next_line(view, lines))
-        printf("%15s %14s  %s", "VALUE", "CHANGE/S", "COUNTER");
-    for (size_t shown = 0; left && next_line(view, lines); counter++, left--) {
-        if (view->screen && ++shown == COUNTER_LINES && left > 1) {
-            printf("%32sand %zu more", "", left);
-            break;
-        }
-        printf("%15" PRId64 " %+14.0f  ", counter->value,
-               ((double)counter->value - (double)counter->before) * 1e9 / (double)view->window);
-        vmt_write_text(stdout, VMT_AS_TERMINAL, counter->name);
+    size_t count = table->counters.count;
+    size_t shown = view->screen && count > COUNTER_LINES ? COUNTER_LINES - 1 : count;
+    vmt_put_words(sheet, "%s", count ? "\n" : "");
+    vmt_begin_table(sheet, NULL);
+    for (size_t at = 0; at < shown; at++) {
+        const struct vmt_top_counter *counter = &table->counters.at[at];
+        char value[32], change[48];
+        snprintf(value, sizeof value, "%" PRId64, counter->value);
+        snprintf(change, sizeof change, "%+.0f",
+                 ((double)counter->value - (double)counter->before) * 1e9 / (double)view->window);
+        vmt_begin_row(sheet);
+        vmt_put_text(sheet, NULL, "VALUE", 15, value);
+        vmt_put_text(sheet, NULL, "CHANGE/S", 14, change);
+        vmt_put_text(sheet, NULL, "COUNTER", VMT_REST, counter->name);
         if (counter->context != table->counters.at->context)
-            printf(" (context %#" PRIx64 ")", counter->context);
+            vmt_put_words(sheet, " (context %#" PRIx64 ")", counter->context);
+        vmt_end(sheet);
     }
+    vmt_end(sheet);
+    if (shown < count)
+        vmt_put_words(sheet, "%32sand %zu more\n", "", count - shown);
 }
 
 static int by_rank(const void *one, const void *other)
@@ -166,11 +157,12 @@ static int by_rank(const void *one, const void *other)
     return strcmp(left->label, right->label);
 }
 
-static void print_functions(struct vmt_top_table *table, const struct vmt_top_view *view,
-                            size_t *lines)
+static void put_functions(struct vmt_sheet *sheet, const struct vmt_top_table *table,
+                          const struct vmt_top_view *view)
 {
-    static const char *const headings[] = {"  [CPU]    WAIT   TOTAL ", "   CPU    [WAIT]  TOTAL ",
-                                           "   CPU     WAIT  [TOTAL]"};
+    static const char *const headings[][2] = {
+        {"CPU", "[CPU]"}, {"WAIT", "[WAIT]"}, {"TOTAL", "[TOTAL]"}};
+    const char *last = view->screen ? "FUNCTION      keys: c, w, t sort; q quits" : "FUNCTION";
     double whole = (double)(table->cpu + table->wait);
     size_t count = table->functions.count;
     /* A copy, since more samples may come to the numbered ones. */
@@ -191,15 +183,17 @@ static void print_functions(struct vmt_top_table *table, const struct vmt_top_vi
         ranked[at].rank = ranked[at].time[view->order];
     }
     qsort(ranked, count, sizeof *ranked, by_rank);
-    if (count && next_line(view, lines) && next_line(view, lines))
-        printf("%s FUNCTION%s", headings[view->order],
-               view->screen ? "      keys: c, w, t sort; q quits" : "");
-    for (const struct vmt_top_function *each = ranked; count-- && next_line(view, lines); each++) {
-        printf("%6s %8s %7s  ", vmt_percent((double)each->time[VMT_TOP_CPU], whole).text,
-               vmt_percent((double)each->time[VMT_TOP_WAIT], whole).text,
-               vmt_percent((double)each->time[VMT_TOP_TOTAL], whole).text);
-        vmt_write_text(stdout, VMT_AS_TERMINAL, each->label);
+    vmt_put_words(sheet, "%s", count ? "\n" : "");
+    vmt_begin_table(sheet, NULL);
+    for (size_t at = 0; at < count && at < view->lines; at++) {
+        vmt_begin_row(sheet);
+        for (enum vmt_top_order column = 0; column <= VMT_TOP_TOTAL; column++)
+            vmt_put_text(sheet, NULL, headings[column][column == view->order], 7,
+                         vmt_percent((double)ranked[at].time[column], whole).text);
+        vmt_put_text(sheet, NULL, last, VMT_REST, ranked[at].label);
+        vmt_end(sheet);
     }
+    vmt_end(sheet);
     vmt_namesakes_clear(&namesakes);
     free(texts);
     free(ranked);
@@ -208,11 +202,21 @@ static void print_functions(struct vmt_top_table *table, const struct vmt_top_vi
 void vmt_top_print(struct vmt_top_table *table, const struct vmt_target *target,
                    const struct vmt_top_view *view)
 {
-    size_t lines = 0;
-    if (view->screen)
-        fputs("\033[H", stdout);
-    print_summary(table, target, view, &lines);
-    print_counters(table, view, &lines);
-    print_functions(table, view, &lines);
+    char *text = NULL;
+    size_t size;
+    FILE *out = vmt_must(open_memstream(&text, &size));
+    struct vmt_sheet *sheet = vmt_sheet_open(out, false);
+    put_summary(sheet, table, target, view->window);
+    put_counters(sheet, table, view);
+    put_functions(sheet, table, view);
+    vmt_sheet_close(sheet);
+    if (fclose(out) != 0)
+        vmt_out_of_memory();
+    /* The last line that fits has no newline, which would scroll a screen. */
+    fputs(view->screen ? "\033[H" : "", stdout);
+    char *line = text, *end;
+    for (size_t at = 0; at < view->lines && (end = strchr(line, '\n')); at++, line = end + 1)
+        printf("%s%s%.*s", at ? "\n" : "", view->screen ? "\033[K" : "", (int)(end - line), line);
     fputs(view->screen ? "\033[J" : "\n\n", stdout);
+    free(text);
 }
