@@ -3,7 +3,7 @@
 #define VMT_FORMAT_CHAIN_H
 
 #include "format/frames.h"
-#include "format/rebuild.h"
+#include "format/shown.h"
 
 #define HASH_NONFATAL_OOM 1
 #include <uthash.h>

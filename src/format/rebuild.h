@@ -7,14 +7,7 @@
 #ifndef VMT_FORMAT_REBUILD_H
 #define VMT_FORMAT_REBUILD_H
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
-
-enum {
-    VMT_REBUILD_SHOWN = 1024,         /* frames shown before [cut] */
-    VMT_REBUILD_MAX_FRAMES = 1 << 24, /* room for frames, in all threads together */
-};
+#include "format/shown.h"
 
 /* How an event disagreed with those before it. The stack is sound afterwards all the same. */
 enum vmt_imbalance {
@@ -31,17 +24,6 @@ enum vmt_imbalance {
     VMT_NOT_RESUMER,    /* a yield passes over the culprit's thread */
     VMT_BAD_REASON,
     VMT_NO_ROOM, /* no memory, or past the limit: everything was forgotten */
-};
-
-/* What the rebuilder shows. It holds until the next event. */
-struct vmt_shown {
-    const char *labels[VMT_REBUILD_SHOWN + 1]; /* outermost first */
-    size_t depth;
-    size_t unchanged; /* this many labels are as they were when the caller last set it to `depth` */
-    size_t frames;    /* the depth if nothing were cut */
-    uint64_t thread;  /* the running one, or 0 */
-    const char *culprit; /* the label of the frame that the last imbalance is about, or NULL */
-    uint64_t culprit_frame;
 };
 
 struct vmt_rebuild;

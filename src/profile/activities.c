@@ -1,5 +1,5 @@
 /* Pauses, phases, compiles, marks and counters. An end whose beginning was not seen is ignored. */
-#include "profile/feed.h"
+#include "profile/subjects.h"
 
 #include <stdlib.h>
 #include <string.h>

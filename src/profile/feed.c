@@ -1,7 +1,7 @@
 /* Follows each stream's clock and stack, and hands the other records to their subjects. */
-#include "profile/feed.h"
-
 #include "format/label.h"
+#include "profile/subjects.h"
+#include "profile/wholes.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -16,15 +16,6 @@ void vmt_profile_begin(struct vmt_profile *profile, const struct vmt_reader *rea
     feed->reader = reader;
     feed->process = VMT_APPEND(profile->processes);
     feed->process->path = vmt_tree_label(&profile->tree, VMT_KIND_TEXT, path, strlen(path));
-}
-
-void vmt_feed_learn_labels(struct vmt_feed *feed, uint32_t count)
-{
-    while (feed->labels.count < count) {
-        struct vmt_text text = vmt_reader_label(feed->reader, (uint32_t)feed->labels.count);
-        *VMT_APPEND(feed->labels) =
-            vmt_tree_label(&feed->profile->tree, text.kind, text.key, text.key_length);
-    }
 }
 
 static int64_t clamp(int64_t value, int64_t least, int64_t most)
@@ -88,50 +79,6 @@ static void take_note(struct vmt_feed *feed, const struct vmt_record *record)
     while (at + 1 < sizeof feed->process->notes / sizeof *notes && notes[at] && notes[at] != note)
         at++;
     notes[at] = notes[at] ? notes[at] : note;
-}
-
-/* Another stream may point to a context before its own stream is seen; it is named then. */
-static uint32_t context_of(struct vmt_feed *feed, uint64_t stream)
-{
-    struct vmt_profile *profile = feed->profile;
-    uint32_t found = vmt_map_get(&feed->context_numbers, stream, 0);
-    if (found)
-        return found - 1;
-    VMT_APPEND(profile->contexts)->process = (uint32_t)profile->processes.count - 1;
-    vmt_map_set(&feed->context_numbers, stream, 0, (uint32_t)profile->contexts.count);
-    return (uint32_t)profile->contexts.count - 1;
-}
-
-static uint32_t track_of(struct vmt_feed *feed, uint32_t context, uint64_t os_thread)
-{
-    struct vmt_profile *profile = feed->profile;
-    uint32_t found = vmt_map_get(&feed->track_numbers, os_thread, context);
-    if (found)
-        return found - 1;
-    *VMT_APPEND(profile->tracks) =
-        (struct vmt_track){(uint32_t)profile->processes.count - 1, context, os_thread};
-    vmt_map_set(&feed->track_numbers, os_thread, context, (uint32_t)profile->tracks.count);
-    return (uint32_t)profile->tracks.count - 1;
-}
-
-static bool context_wanted(const struct vmt_profile *profile, uint32_t number)
-{
-    const char *wanted = profile->filter.context;
-    if (!wanted || number == VMT_NO_CONTEXT)
-        return true;
-    const struct vmt_context *context = &profile->contexts.at[number];
-    char *end;
-    uint64_t id = strtoull(wanted, &end, 0);
-    return (end != wanted && !*end && id == context->id) ||
-           vmt_label_matches(vmt_tree_text(&profile->tree, context->name), wanted);
-}
-
-bool vmt_feed_side_track(struct vmt_feed *feed, const struct vmt_lane *lane, uint64_t stream,
-                         uint32_t *track)
-{
-    uint32_t context = stream ? context_of(feed, stream) : lane->context;
-    *track = track_of(feed, context, 0);
-    return context_wanted(feed->profile, context);
 }
 
 static struct vmt_lane *lane_of(struct vmt_feed *feed, uint32_t stream)
@@ -260,7 +207,7 @@ static void place(struct vmt_feed *feed, struct vmt_lane *lane, uint64_t os_thre
 {
     lane->os_thread = os_thread ? os_thread : lane->os_thread;
     lane->thread = thread;
-    lane->track = track_of(feed, lane->context, lane->os_thread);
+    lane->track = vmt_feed_track(feed, lane->context, lane->os_thread);
     vmt_lane_filter(feed, lane);
 }
 
@@ -282,11 +229,11 @@ static void take_context(struct vmt_feed *feed, struct vmt_lane *lane,
                          const struct vmt_record *record, int64_t time)
 {
     if (lane->context == VMT_NO_CONTEXT) {
-        lane->context = context_of(feed, lane->stream);
+        lane->context = vmt_feed_context(feed, lane->stream);
         struct vmt_context *context = &feed->profile->contexts.at[lane->context];
         context->id = record->as.context.id;
         context->name = vmt_feed_label(feed, record->as.context.name);
-        lane->context_wanted = context_wanted(feed->profile, lane->context);
+        lane->context_wanted = vmt_context_wanted(feed->profile, lane->context);
         place(feed, lane, record->as.context.os_thread, record->as.context.thread);
     }
     if (record->as.context.gap)

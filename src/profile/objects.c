@@ -4,7 +4,7 @@
  * The filter chooses allocations, never frees: an object of the window is followed to the end of
  * the recording, so that what later collections free does not look like a leak.
  */
-#include "profile/feed.h"
+#include "profile/subjects.h"
 
 #include <stdlib.h>
 

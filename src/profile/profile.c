@@ -13,10 +13,6 @@ void vmt_profile_free(struct vmt_profile *profile)
 {
     if (!profile)
         return;
-    if (profile->feed) {
-        profile->observer = (struct vmt_observer){0};
-        vmt_profile_end(profile, true);
-    }
     vmt_tree_clear(&profile->tree);
     free(profile->processes.at);
     free(profile->contexts.at);

@@ -5,7 +5,8 @@
  * run may be read in either order. Whichever comes first waits in the queue under its id; a run
  * belongs to the latest scheduling before it.
  */
-#include "profile/feed.h"
+#include "profile/subjects.h"
+#include "profile/wholes.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -95,14 +95,6 @@ struct vmt_function {
 /* Indexed by label. Free the array. */
 struct vmt_function *vmt_tree_functions(const struct vmt_tree *tree);
 
-/* Controls, line separators, the marks that reorder text, the BOM, and what XML forbids. */
-static inline bool vmt_is_unprintable(uint32_t code)
-{
-    return code < ' ' || (code >= 0x7f && code < 0xa0) || code == 0x61c || code == 0x200e ||
-           code == 0x200f || (code >= 0x2028 && code <= 0x202e) ||
-           (code >= 0x2066 && code <= 0x2069) || code == 0xfeff || code == 0xfffe || code == 0xffff;
-}
-
 static inline int vmt_compare(uint64_t left, uint64_t right)
 {
     return (left > right) - (left < right);

@@ -1,5 +1,5 @@
-/* Joins turns into wholes. All the turns of one lie in one context, so they come in order. */
-#include "profile/feed.h"
+/* All the turns of a whole lie in one context, so they come in order. */
+#include "profile/wholes.h"
 
 static void tell(const struct vmt_feed *feed, struct vmt_open_whole *open, bool partial)
 {

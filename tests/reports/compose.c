@@ -17,6 +17,7 @@
  *   unfinished                    leaves out the final status
  *   synthetic COUNT               about so many samples, or traced events, of a made-up program
  *                                 with pauses, tasks, marks, counters, compiles and allocations
+ *   distinct COUNT                a sample in each of so many functions, a hundred to a file
  *
  * Any other line is a record from the table below, with the fields of format/records.h in order.
  */
@@ -255,6 +256,19 @@ static void synthetic(uint64_t count)
     }
 }
 
+static void distinct(uint64_t count)
+{
+    for (unsigned long long at = 0; at < count; at++) {
+        char text[160];
+        snprintf(text, sizeof text,
+                 "function%llu (module%llu.lua:%llu)@@15:/srv/app/lib/module%llu.lua", at, at / 100,
+                 at % 100 + 1, at / 100);
+        call(label(text));
+        spend(process.as.process.interval, 0);
+        leave();
+    }
+}
+
 static void set_keys(char **words)
 {
     const struct {
@@ -362,6 +376,8 @@ static void obey(char **words, size_t count)
         require(vmt_spool_drain(spool, fd, true) == 0, "cannot write");
     else if (IS("synthetic", 1) && writer)
         synthetic(number(words[1]));
+    else if (IS("distinct", 1) && writer)
+        distinct(number(words[1]));
     else if (IS("status", 0))
         set_keys(words + 1), write_status(false);
     else if (IS("stack", 0) && writer) {

@@ -1,6 +1,6 @@
 /* What a profile remembers while it reads one recording. Private to this folder. */
-#ifndef VMT_PROFILE_FEED_H
-#define VMT_PROFILE_FEED_H
+#ifndef VMT_PROFILE_LANE_H
+#define VMT_PROFILE_LANE_H
 
 #include "profile/profile.h"
 
@@ -113,28 +113,13 @@ static inline uint64_t vmt_told_time(int64_t time)
     return time < 0 ? 0 : (uint64_t)time;
 }
 
+/* Each finds or adds one. Another stream may point to a context before its own stream is seen. */
+uint32_t vmt_feed_context(struct vmt_feed *feed, uint64_t stream);
+uint32_t vmt_feed_track(struct vmt_feed *feed, uint32_t context, uint64_t os_thread);
+bool vmt_context_wanted(const struct vmt_profile *profile, uint32_t number);
+
 /* The track without an OS thread for a record's `stream` field. False if the filter drops it. */
 bool vmt_feed_side_track(struct vmt_feed *feed, const struct vmt_lane *lane, uint64_t stream,
                          uint32_t *track);
-
-/* Each of these takes the records of one subject, at `lane->time`. */
-void vmt_feed_activity(struct vmt_feed *feed, struct vmt_lane *lane,
-                       const struct vmt_record *record);
-void vmt_feed_task(struct vmt_feed *feed, struct vmt_lane *lane, const struct vmt_record *record);
-void vmt_feed_object(struct vmt_feed *feed, struct vmt_lane *lane, const struct vmt_record *record);
-
-/* The lane's innermost task has begun, is joined to others, or has just been taken off. */
-void vmt_whole_begin(struct vmt_feed *feed, struct vmt_lane *lane);
-void vmt_whole_join(struct vmt_lane *lane, uint64_t first, uint64_t next);
-void vmt_whole_end(struct vmt_feed *feed, struct vmt_lane *lane, const struct vmt_task *turn);
-void vmt_whole_cancel(struct vmt_feed *feed, struct vmt_lane *lane, uint64_t id);
-/* Tells all the lane's wholes as partial, and forgets them. */
-void vmt_abandon_wholes(struct vmt_feed *feed, struct vmt_lane *lane);
-
-/* Each tells what is still open when a lane ends. */
-void vmt_end_activities(struct vmt_feed *feed, struct vmt_lane *lane);
-void vmt_end_tasks(struct vmt_feed *feed, struct vmt_lane *lane);
-void vmt_end_objects(struct vmt_feed *feed, struct vmt_lane *lane);
-void vmt_end_queue(struct vmt_feed *feed);
 
 #endif
