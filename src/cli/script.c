@@ -1,10 +1,10 @@
-#include "cli/script.h"
+#include "script/script.h"
 
 #include "attach/privilege.h"
+#include "base/text.h"
 #include "cli/cli.h"
 #include "cli/commands.h"
 #include "format/units.h"
-#include "output/text.h"
 
 #include <errno.h>
 #include <getopt.h>
@@ -33,12 +33,12 @@ static const char help[] =
     "  sudo vmtap script slow --threshold 50ms -p 1234\n";
 
 /* In the order of preference. */
-static const struct cli_tracer *const tracers[] = {&cli_bpftrace, &cli_stap, &cli_dtrace};
+static const struct vmt_tracer *const tracers[] = {&vmt_bpftrace, &vmt_stap, &vmt_dtrace};
 
 enum { TRACERS = sizeof tracers / sizeof tracers[0] };
 enum { DEFAULT_KEYS = 1 << 17, DEFAULT_ROWS = 20, DEFAULT_THRESHOLD_US = 10000 };
 
-char *cli_script_path(const struct cli_tracer *tracer, const char *name, const char *variant)
+char *vmt_script_path(const struct vmt_tracer *tracer, const char *name, const char *variant)
 {
     /* In a build, then installed under any prefix. */
     static const char *const roots[] = {"scripts", "../share/" PACKAGE "/scripts"};
@@ -55,12 +55,12 @@ char *cli_script_path(const struct cli_tracer *tracer, const char *name, const c
     return realpath(path, NULL);
 }
 
-static char *path_of(const struct cli_tracer *tracer, const struct cli_script *script)
+static char *path_of(const struct vmt_tracer *tracer, const struct vmt_script *script)
 {
-    return cli_script_path(tracer, script->file ? script->file : script->name, "");
+    return vmt_script_path(tracer, script->file ? script->file : script->name, "");
 }
 
-static char *find_in(const char *folders, const struct cli_tracer *tracer)
+static char *find_in(const char *folders, const struct vmt_tracer *tracer)
 {
     while (folders && *folders) {
         char path[PATH_MAX];
@@ -73,7 +73,7 @@ static char *find_in(const char *folders, const struct cli_tracer *tracer)
     return NULL;
 }
 
-static char *find_tracer(const struct cli_tracer *tracer)
+static char *find_tracer(const struct vmt_tracer *tracer)
 {
     char *path = find_in(getenv("PATH"), tracer);
     return path ? path : find_in("/usr/sbin", tracer);
@@ -82,7 +82,7 @@ static char *find_tracer(const struct cli_tracer *tracer)
 static int list_scripts(void)
 {
     printf("%-9s %-21s %s\n", "SCRIPT", "TRACERS", "SHOWS");
-    for (const struct cli_script *script = cli_scripts; script->name; script++) {
+    for (const struct vmt_script *script = vmt_scripts; script->name; script++) {
         int width = printf("%-9s", script->name);
         for (size_t at = 0; at < TRACERS; at++) {
             char *path = path_of(tracers[at], script);
@@ -105,7 +105,7 @@ static bool parse_count(const char *text, uint64_t least, uint64_t *count)
 enum { TRACER = 256, VALUE, CONTEXTS, THRESHOLD, LIMIT, MAX_KEYS };
 
 /* Returns what the value should have been, or NULL. */
-static const char *set_option(struct cli_job *job, int option, const char *value)
+static const char *set_option(struct vmt_script_job *job, int option, const char *value)
 {
     uint64_t number;
     switch (option) {
@@ -142,25 +142,25 @@ static const char *set_option(struct cli_job *job, int option, const char *value
     }
 }
 
-static int choose_script(struct cli_job *job, const char *name)
+static int choose_script(struct vmt_script_job *job, const char *name)
 {
-    const struct cli_script *script = cli_scripts;
-    struct cli_summary *summary = &job->summary;
+    const struct vmt_script *script = vmt_scripts;
+    struct vmt_script_summary *summary = &job->summary;
     while (name && script->name && strcmp(script->name, name) != 0)
         script++;
     summary->script = script;
     if (!name)
-        return cli_usage_error("script", "name a script first");
+        return vmt_usage_error("script", "name a script first");
     if (!script->name)
-        return cli_usage_error("script", "there is no script \"%s\"", name);
+        return vmt_usage_error("script", "there is no script \"%s\"", name);
     if (summary->folded && strcmp(name, "stacks") != 0)
-        return cli_usage_error("script", "--value is for stacks");
+        return vmt_usage_error("script", "--value is for stacks");
     if (summary->contexts && !script->folded)
-        return cli_usage_error("script", "--contexts is for stacks and profile");
+        return vmt_usage_error("script", "--contexts is for stacks and profile");
     if (job->trace.threshold_us && !script->has_threshold)
-        return cli_usage_error("script", "--threshold is for slow and offcpu");
+        return vmt_usage_error("script", "--threshold is for slow and offcpu");
     if ((job->trace.pid != 0) == (job->command != NULL))
-        return cli_usage_error("script", "give either -p PID or -- COMMAND");
+        return vmt_usage_error("script", "give either -p PID or -- COMMAND");
     if (!summary->folded)
         summary->folded = script->folded;
     if (!job->trace.threshold_us)
@@ -171,11 +171,11 @@ static int choose_script(struct cli_job *job, const char *name)
     return 0;
 }
 
-static int choose_tracer(struct cli_job *job, char **program, char **path)
+static int choose_tracer(struct vmt_script_job *job, char **program, char **path)
 {
-    const struct cli_script *script = job->summary.script;
-    const struct cli_tracer *asked = job->tracer;
-    const struct cli_tracer *missing = NULL;
+    const struct vmt_script *script = job->summary.script;
+    const struct vmt_tracer *asked = job->tracer;
+    const struct vmt_tracer *missing = NULL;
     for (size_t at = 0; at < TRACERS; at++) {
         job->tracer = tracers[at];
         if ((asked && asked != job->tracer) || !(*path = path_of(job->tracer, script)))
@@ -189,46 +189,46 @@ static int choose_tracer(struct cli_job *job, char **program, char **path)
         *path = NULL;
     }
     if (missing)
-        return cli_error("%s is not installed (Debian: apt install %s); vmtap record needs no "
+        return vmt_error("%s is not installed (Debian: apt install %s); vmtap record needs no "
                          "tracer",
                          missing->name, missing->package);
     if (asked)
-        return cli_error("there is no %s script for %s; `vmtap script` lists what each tracer has",
+        return vmt_error("there is no %s script for %s; `vmtap script` lists what each tracer has",
                          script->name, asked->name);
-    return cli_error("the scripts are missing from " VMT_SCRIPTS "; install vmtap again");
+    return vmt_error("the scripts are missing from " VMT_SCRIPTS "; install vmtap again");
 }
 
-static int check_rights(const struct cli_job *job)
+static int check_rights(const struct vmt_script_job *job)
 {
     pid_t pid = job->trace.pid;
     if (pid && kill(pid, 0) != 0 && errno == ESRCH)
-        return cli_error("there is no running process %d; check the id with ps", (int)pid);
+        return vmt_error("there is no running process %d; check the id with ps", (int)pid);
     if (geteuid() != 0)
-        return cli_error("%s needs root: run this with sudo, or use vmtap record -- COMMAND, which "
+        return vmt_error("%s needs root: run this with sudo, or use vmtap record -- COMMAND, which "
                          "needs no privilege",
                          job->tracer->name);
     const char *missing = vmt_missing_capabilities(VMT_NEED_BPF | VMT_NEED_PERFMON);
     if (missing)
-        return cli_error("%s needs %s, which root lacks here; a container must be given it",
+        return vmt_error("%s needs %s, which root lacks here; a container must be given it",
                          job->tracer->name, missing);
     return 0;
 }
 
-static int run(struct cli_job *job, const char *output)
+static int run(struct vmt_script_job *job, const char *output)
 {
     bool to_file = output && strcmp(output, "-") != 0;
-    job->out = to_file ? cli_create_as_caller(output) : stdout;
+    job->out = to_file ? vmt_script_create_as_caller(output) : stdout;
     if (!job->out)
-        return cli_error("cannot write %s: %s", output, strerror(errno));
-    int status = cli_job_run(job);
+        return vmt_error("cannot write %s: %s", output, strerror(errno));
+    int status = vmt_script_job_run(job);
     if (job->summary.lost)
-        cli_note("warning: %s updates found a map full, so figures are missing or [unknown]; "
+        vmt_note("warning: %s updates found a map full, so figures are missing or [unknown]; "
                  "raise --max-keys above %s",
                  vmt_count((uint64_t)job->summary.lost).text, vmt_count(job->trace.max_keys).text);
-    cli_summary_free(&job->summary);
+    vmt_script_summary_free(&job->summary);
     bool broken = to_file && ferror(job->out);
     if (to_file && (fclose(job->out) != 0 || broken))
-        return cli_error("cannot write all of %s; is its disk full?", output);
+        return vmt_error("cannot write all of %s; is its disk full?", output);
     return status;
 }
 
@@ -245,7 +245,7 @@ int cli_script(int argc, char **argv)
                                             {"max-keys", required_argument, NULL, MAX_KEYS},
                                             {"help", no_argument, NULL, 'h'},
                                             {0}};
-    struct cli_job job = {.summary.limit = DEFAULT_ROWS};
+    struct vmt_script_job job = {.summary.limit = DEFAULT_ROWS};
     const char *name = NULL;
     const char *output = NULL;
     if (argc == 1)
@@ -264,7 +264,7 @@ int cli_script(int argc, char **argv)
         else if (option == '?' || option == ':')
             return cli_bad_option("script", option, argv);
         else if ((wanted = set_option(&job, option, optarg)))
-            return cli_usage_error("script", "\"%s\" is not %s", optarg, wanted);
+            return vmt_usage_error("script", "\"%s\" is not %s", optarg, wanted);
     }
     job.command = optind < argc ? argv + optind : NULL;
 

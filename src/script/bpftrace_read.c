@@ -2,9 +2,10 @@
  * Reads bpftrace's text. It escapes nothing, so a name may hold newlines, and a record goes on
  * until a line begins another. Its JSON is no way out: some versions mangle spaces and UTF-8.
  */
-#include "cli/script_bpftrace.h"
+#include "script/bpftrace_read.h"
 
-#include "cli/cli.h"
+#include "base/child.h"
+#include "base/message.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -35,7 +36,8 @@ static bool is_timed(const char *line)
 }
 
 /* `[4K, 8K)   3 |@@@   |` for each bucket. */
-static void add_histogram(struct cli_results *results, const char *record, size_t name_length)
+static void add_histogram(struct vmt_script_results *results, const char *record,
+                          size_t name_length)
 {
     static const char units[] = "KMGT";
     for (const char *line = record; (line = strstr(line, "\n["));) {
@@ -48,22 +50,22 @@ static void add_histogram(struct cli_results *results, const char *record, size_
         end += strcspn(end, ")]");
         snprintf(entry, sizeof entry, "%.*s[%" PRIu64 "]: %llu", (int)name_length, record, low,
                  strtoull(end + (*end != '\0'), NULL, 10));
-        cli_results_add(results, entry);
+        vmt_script_results_add(results, entry);
     }
 }
 
 /* `native NUMBER`, then a line for each frame. */
-static void add_native(struct cli_results *results, const char *record)
+static void add_native(struct vmt_script_results *results, const char *record)
 {
-    int64_t number = cli_key_number(&record);
+    int64_t number = vmt_script_key_number(&record);
     size_t room = strlen(record) + 40;
     char *entry = vmt_allocate(room, 1);
     snprintf(entry, room, "@label[%" PRId64 "]: %s", number, record);
-    cli_results_add(results, entry);
+    vmt_script_results_add(results, entry);
     free(entry);
 }
 
-static void end_record(struct cli_results *results)
+static void end_record(struct vmt_script_results *results)
 {
     char *record = results->partial.at;
     size_t length = results->partial.count;
@@ -79,10 +81,10 @@ static void end_record(struct cli_results *results)
     else if (record[name] == ':' && strchr(record, '\n'))
         add_histogram(results, record, name);
     else
-        cli_results_add(results, record);
+        vmt_script_results_add(results, record);
 }
 
-static void extend_record(struct cli_results *results, const char *line)
+static void extend_record(struct vmt_script_results *results, const char *line)
 {
     size_t at = results->partial.count;
     size_t length = strlen(line);
@@ -92,7 +94,7 @@ static void extend_record(struct cli_results *results, const char *line)
 }
 
 /* The rest of a name that held a newline. */
-static void extend_line(struct cli_line *last, const char *line)
+static void extend_line(struct vmt_script_line *last, const char *line)
 {
     size_t room = strlen(last->text) + strlen(line) + 2;
     char *text = vmt_allocate(room, 1);
@@ -101,7 +103,7 @@ static void extend_line(struct cli_line *last, const char *line)
     last->text = text;
 }
 
-void cli_bpftrace_read_line(struct cli_results *results, char *line)
+void vmt_bpftrace_read_line(struct vmt_script_results *results, char *line)
 {
     /* Maps come last, and nothing else comes among them. */
     bool in_maps = results->partial.count > 0 && results->partial.at[0] == '@';
@@ -112,17 +114,17 @@ void cli_bpftrace_read_line(struct cli_results *results, char *line)
         end_record(results);
         extend_record(results, line);
     } else if (!in_maps && begins(line, "Lost ") && strstr(line, " events")) {
-        cli_note("warning: bpftrace lost %s; its buffer was full", line + strlen("Lost "));
+        vmt_note("warning: bpftrace lost %s; its buffer was full", line + strlen("Lost "));
     } else if (!in_maps && begins(line, "vmtap: ")) {
-        cli_results_read_line(results, line);
+        vmt_script_results_read_line(results, line);
     } else if (results->partial.count > 0) {
         extend_record(results, line);
     } else if (is_timed(line)) {
         /* Each CPU has its own buffer, so lines overtake each other when a thread moves. */
-        cli_results_hold(results, strtoull(line, NULL, 10), line);
+        vmt_script_results_hold(results, strtoull(line, NULL, 10), line);
     } else if (*line && results->lines.count > 0) {
         extend_line(&results->lines.at[results->lines.count - 1], line);
     } else if (*line) {
-        cli_results_hold(results, 0, line);
+        vmt_script_results_hold(results, 0, line);
     }
 }

@@ -1,5 +1,5 @@
 /* Runs a script with SystemTap. docs/systemtap.md explains the options. */
-#include "cli/tracer.h"
+#include "script/tracer.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -19,7 +19,7 @@ static const char *probed_path(const struct vmt_probe_file *file)
     return same ? file->name : file->path;
 }
 
-static void exec_stap(const struct cli_trace *trace)
+static void exec_stap(const struct vmt_trace *trace)
 {
     char tapset[PATH_MAX];
     char pid[16];
@@ -70,7 +70,7 @@ static void exec_stap(const struct cli_trace *trace)
     execv(trace->program, (char *const *)argv);
 }
 
-const struct cli_tracer cli_stap = {
+const struct vmt_tracer vmt_stap = {
     .name = "stap",
     .folder = "systemtap",
     .suffix = ".stp",

@@ -1,8 +1,9 @@
-#include "cli/script_session.h"
+#include "script/session.h"
 
+#include "attach/explain.h"
 #include "attach/semaphores.h"
-#include "cli/cli.h"
-#include "cli/list.h"
+#include "base/child.h"
+#include "base/message.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -23,18 +24,18 @@ static bool has_probe(const struct vmt_probe_files *found, const char *name)
     return false;
 }
 
-static int find_probes(const struct cli_session *session, struct vmt_probe_files *found)
+static int find_probes(const struct vmt_script_session *session, struct vmt_probe_files *found)
 {
 #if defined(VMT_LINUX) && defined(VMT_LIBELF)
-    const struct cli_script *script = session->job->summary.script;
-    int status = cli_find_probes(session->target.pid, "vmtap", found);
+    const struct vmt_script *script = session->job->summary.script;
+    int status = vmt_find_probes(session->target.pid, "vmtap", found);
     for (size_t at = 0; at < found->count; at++)
-        cli_check_operands(&found->files[at]);
+        vmt_check_operands(&found->files[at]);
     if (status || !script->probe || has_probe(found, script->probe))
         return status;
     bool needs_library =
         !strcmp(script->probe, "stack__publish") || !strcmp(script->probe, "counter__value");
-    return cli_error("%s has no %s probe, which `%s` needs; %s", found->files[0].name,
+    return vmt_error("%s has no %s probe, which `%s` needs; %s", found->files[0].name,
                      script->probe, script->name,
                      needs_library ? "a probes-only build lacks it: link libvmtap, or try `stacks`"
                                    : "vmtap list shows what it has");
@@ -45,12 +46,12 @@ static int find_probes(const struct cli_session *session, struct vmt_probe_files
 }
 
 /* bpftrace may miss SIGTERM. Unlike the others, it leaves nothing behind when it is killed. */
-static int abort_signal(const struct cli_tracer *tracer)
+static int abort_signal(const struct vmt_tracer *tracer)
 {
-    return tracer == &cli_bpftrace ? SIGKILL : SIGTERM;
+    return tracer == &vmt_bpftrace ? SIGKILL : SIGTERM;
 }
 
-_Noreturn static void become_tracer(const struct cli_job *job, const struct cli_trace *trace,
+_Noreturn static void become_tracer(const struct vmt_script_job *job, const struct vmt_trace *trace,
                                     int output, int errors)
 {
     /* Ctrl-C must not reach the tracer, which may then detach while its script still counts. */
@@ -69,12 +70,12 @@ _Noreturn static void become_tracer(const struct cli_job *job, const struct cli_
     _exit(127);
 }
 
-static int spawn(struct cli_session *session, const struct cli_trace *trace)
+static int spawn(struct vmt_script_session *session, const struct vmt_trace *trace)
 {
-    int ends[CLI_PIPES][2];
-    for (int at = 0; at < CLI_PIPES; at++) {
+    int ends[VMT_SCRIPT_PIPES][2];
+    for (int at = 0; at < VMT_SCRIPT_PIPES; at++) {
         if (pipe(ends[at]) != 0)
-            return cli_error("cannot make a pipe: %s", strerror(errno));
+            return vmt_error("cannot make a pipe: %s", strerror(errno));
         fcntl(ends[at][0], F_SETFD, FD_CLOEXEC);
         fcntl(ends[at][1], F_SETFD, FD_CLOEXEC);
     }
@@ -83,26 +84,26 @@ static int spawn(struct cli_session *session, const struct cli_trace *trace)
     fflush(NULL);
     pid_t child = fork();
     if (child == 0)
-        become_tracer(session->job, trace, ends[CLI_OUTPUT][1], ends[CLI_ERRORS][1]);
+        become_tracer(session->job, trace, ends[VMT_SCRIPT_OUTPUT][1], ends[VMT_SCRIPT_ERRORS][1]);
     if (child < 0)
-        return cli_error("cannot start %s: %s", trace->program, strerror(errno));
+        return vmt_error("cannot start %s: %s", trace->program, strerror(errno));
     session->tracer = child;
-    for (int at = 0; at < CLI_PIPES; at++) {
+    for (int at = 0; at < VMT_SCRIPT_PIPES; at++) {
         close(ends[at][1]);
         session->pipes[at].descriptor = ends[at][0];
     }
     return 0;
 }
 
-int cli_session_start(struct cli_session *session)
+int vmt_script_session_start(struct vmt_script_session *session)
 {
-    const struct cli_job *job = session->job;
+    const struct vmt_script_job *job = session->job;
     struct vmt_probe_files found = {0};
-    struct cli_trace trace = job->trace;
+    struct vmt_trace trace = job->trace;
     int status = find_probes(session, &found);
     char *rebuilt = has_probe(&found, "stack__publish")
                         ? NULL
-                        : cli_script_path(job->tracer, job->summary.script->name, "-rebuilt");
+                        : vmt_script_path(job->tracer, job->summary.script->name, "-rebuilt");
     trace.script = rebuilt ? rebuilt : trace.script;
     trace.pid = session->target.pid;
     trace.file = found.files;
@@ -116,25 +117,26 @@ int cli_session_start(struct cli_session *session)
     return status;
 }
 
-static void take_line(struct cli_session *session, int pipe, char *line)
+static void take_line(struct vmt_script_session *session, int pipe, char *line)
 {
-    const struct cli_tracer *tracer = session->job->tracer;
-    if (pipe == CLI_OUTPUT)
-        (tracer->read_line ? tracer->read_line : cli_results_read_line)(&session->results, line);
+    const struct vmt_tracer *tracer = session->job->tracer;
+    if (pipe == VMT_SCRIPT_OUTPUT)
+        (tracer->read_line ? tracer->read_line : vmt_script_results_read_line)(&session->results,
+                                                                               line);
     else if (line && *line && tracer->is_noise && tracer->is_noise(line))
         *VMT_APPEND(session->noise) = vmt_copy_text(line, strlen(line));
     else if (line && *line)
-        cli_note("%s: %s", tracer->name, line);
+        vmt_note("%s: %s", tracer->name, line);
 }
 
-static void release(struct cli_session *session)
+static void release(struct vmt_script_session *session)
 {
     if (session->holding)
         vmt_follow_release(&session->target);
     session->holding = false;
 }
 
-void cli_session_read(struct cli_session *session, int pipe)
+void vmt_script_session_read(struct vmt_script_session *session, int pipe)
 {
     enum { CHUNK = 1 << 16 };
     size_t kept = session->pipes[pipe].text.count;
@@ -161,15 +163,15 @@ void cli_session_read(struct cli_session *session, int pipe)
     if (session->results.ready && !session->announced) {
         session->announced = true;
         if (!session->holding)
-            cli_note("tracing process %d%s", (int)session->target.pid,
+            vmt_note("tracing process %d%s", (int)session->target.pid,
                      session->job->duration_ns ? "" : "; Ctrl-C ends it");
         release(session);
     }
 }
 
-void cli_session_stop(struct cli_session *session)
+void vmt_script_session_stop(struct vmt_script_session *session)
 {
-    const struct cli_tracer *tracer = session->job->tracer;
+    const struct vmt_tracer *tracer = session->job->tracer;
     if (session->stopping || !session->tracer)
         return;
     session->stopping = true;
@@ -181,39 +183,39 @@ void cli_session_stop(struct cli_session *session)
     release(session);
 }
 
-bool cli_session_is_over(const struct cli_session *session)
+bool vmt_script_session_is_over(const struct vmt_script_session *session)
 {
-    return !session->tracer && session->pipes[CLI_OUTPUT].descriptor < 0 &&
-           session->pipes[CLI_ERRORS].descriptor < 0;
+    return !session->tracer && session->pipes[VMT_SCRIPT_OUTPUT].descriptor < 0 &&
+           session->pipes[VMT_SCRIPT_ERRORS].descriptor < 0;
 }
 
-int cli_session_finish(struct cli_session *session)
+int vmt_script_session_finish(struct vmt_script_session *session)
 {
-    struct cli_job *job = session->job;
+    struct vmt_script_job *job = session->job;
     bool ready = session->results.ready;
     bool failed = ready ? session->status != 0 : !session->stopping;
     int error = job->tracer->leaves_semaphores ? vmt_lower_idle_semaphores(session->target.pid) : 0;
     if (error && error != -ESRCH)
-        cli_note("%s may have left the semaphores of process %d raised: %s", job->tracer->name,
+        vmt_note("%s may have left the semaphores of process %d raised: %s", job->tracer->name,
                  (int)session->target.pid, strerror(-error));
-    cli_results_flush(&session->results, true);
+    vmt_script_results_flush(&session->results, true);
     for (size_t at = 0; at < session->noise.count; at++) {
         if (failed)
-            cli_note("%s: %s", job->tracer->name, session->noise.at[at]);
+            vmt_note("%s: %s", job->tracer->name, session->noise.at[at]);
         free(session->noise.at[at]);
     }
     if (ready && !failed) {
-        cli_summary_add(&job->summary, &session->results);
+        vmt_script_summary_add(&job->summary, &session->results);
         job->traced = true;
     }
     free(session->noise.at);
-    for (int at = 0; at < CLI_PIPES; at++)
+    for (int at = 0; at < VMT_SCRIPT_PIPES; at++)
         free(session->pipes[at].text.at);
-    cli_results_free(&session->results);
+    vmt_script_results_free(&session->results);
     if (failed)
-        return cli_error("%s ended with status %d %s process %d", job->tracer->name,
-                         cli_exit_status(session->status),
+        return vmt_error("%s ended with status %d %s process %d", job->tracer->name,
+                         vmt_exit_status(session->status),
                          ready ? "while it traced" : "before it had attached to",
                          (int)session->target.pid);
-    return ready ? 0 : cli_error("stopped before %s had attached", job->tracer->name);
+    return ready ? 0 : vmt_error("stopped before %s had attached", job->tracer->name);
 }

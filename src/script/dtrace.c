@@ -1,6 +1,6 @@
 /* Runs a script with DTrace. */
-#include "cli/script.h"
-#include "cli/tracer.h"
+#include "script/script.h"
+#include "script/tracer.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -29,7 +29,7 @@ static bool is_dtrace(const char *program)
  * `dtrace -p` would define that, but also take the process with ptrace(), and Oracle's never lets
  * go of one that has not yet reached main().
  */
-static FILE *script_for(const struct cli_trace *trace)
+static FILE *script_for(const struct vmt_trace *trace)
 {
     static const char target[] = "$target";
     static const char room_option[] = "#pragma D option dynvarsize=";
@@ -53,7 +53,7 @@ static FILE *script_for(const struct cli_trace *trace)
     return copy;
 }
 
-static void exec_dtrace(const struct cli_trace *trace)
+static void exec_dtrace(const struct vmt_trace *trace)
 {
     FILE *script = script_for(trace);
     if (!script || fseek(script, 0, SEEK_SET) != 0 || dup2(fileno(script), STDIN_FILENO) < 0)
@@ -64,7 +64,7 @@ static void exec_dtrace(const struct cli_trace *trace)
 /*
  * %S ends each text with `\0`. Lines of `flow` begin with their time, and come one CPU at a time.
  */
-static void read_line(struct cli_results *results, char *line)
+static void read_line(struct vmt_script_results *results, char *line)
 {
     char *to = line;
     if (!line)
@@ -81,12 +81,12 @@ static void read_line(struct cli_results *results, char *line)
     *to = '\0';
     uint64_t time = strtoull(line, &to, 10);
     if (to == line)
-        cli_results_read_line(results, line);
+        vmt_script_results_read_line(results, line);
     else
-        cli_results_hold(results, time, line);
+        vmt_script_results_hold(results, time, line);
 }
 
-const struct cli_tracer cli_dtrace = {
+const struct vmt_tracer vmt_dtrace = {
     .name = "dtrace",
     .folder = "dtrace",
     .suffix = ".d",

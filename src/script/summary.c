@@ -1,7 +1,7 @@
 /* Adds the entries of a script's maps to rows, under the keys that the user will see. */
-#include "cli/script_row.h"
+#include "script/row.h"
 
-#include "output/text.h"
+#include "base/text.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -31,15 +31,16 @@ static void write_syscall(FILE *to, int64_t number)
 }
 
 /* Returns the tree. */
-static int64_t read_stack(const struct cli_nodes *nodes, const char *key, struct cli_path *path)
+static int64_t read_stack(const struct vmt_script_nodes *nodes, const char *key,
+                          struct vmt_script_path *path)
 {
-    int64_t tree = cli_key_number(&key);
-    int64_t resumer = cli_key_number(&key);
-    cli_nodes_path(nodes, tree, resumer, cli_key_number(&key), path);
+    int64_t tree = vmt_script_key_number(&key);
+    int64_t resumer = vmt_script_key_number(&key);
+    vmt_script_nodes_path(nodes, tree, resumer, vmt_script_key_number(&key), path);
     return tree;
 }
 
-static void write_callers(FILE *to, const struct cli_path *path, const char *if_empty)
+static void write_callers(FILE *to, const struct vmt_script_path *path, const char *if_empty)
 {
     if (path->depth == 0)
         fputs(if_empty, to);
@@ -60,34 +61,35 @@ static void write_native(FILE *to, const char *frames)
     }
 }
 
-static void write_key(FILE *to, enum cli_key form, const struct cli_nodes *nodes, const char *key)
+static void write_key(FILE *to, enum vmt_script_key form, const struct vmt_script_nodes *nodes,
+                      const char *key)
 {
-    struct cli_path path;
-    if (form == CLI_STACK) {
+    struct vmt_script_path path;
+    if (form == VMT_KEY_STACK) {
         read_stack(nodes, key, &path);
         write_callers(to, &path, "[no function]");
         return;
     }
-    int64_t number = form == CLI_TEXT ? 0 : cli_key_number(&key);
-    if (form == CLI_NODE || form == CLI_CAUSE_TEXT || form == CLI_WAIT) {
-        cli_nodes_path(nodes, 0, 1, number, &path);
-        write_callers(to, &path, form == CLI_CAUSE_TEXT ? "[no task]" : "[no function]");
+    int64_t number = form == VMT_KEY_TEXT ? 0 : vmt_script_key_number(&key);
+    if (form == VMT_KEY_NODE || form == VMT_KEY_CAUSE_TEXT || form == VMT_KEY_WAIT) {
+        vmt_script_nodes_path(nodes, 0, 1, number, &path);
+        write_callers(to, &path, form == VMT_KEY_CAUSE_TEXT ? "[no task]" : "[no function]");
     }
-    if (form == CLI_BUCKET && number == 0)
+    if (form == VMT_KEY_BUCKET && number == 0)
         fputs("under 1 us", to);
-    else if (form == CLI_BUCKET)
+    else if (form == VMT_KEY_BUCKET)
         fprintf(to, "%s to %s us", vmt_count((uint64_t)number).text,
                 vmt_count(2 * (uint64_t)number).text);
-    else if (form == CLI_ZONE_TEXT)
+    else if (form == VMT_KEY_ZONE_TEXT)
         fprintf(to, "%4" PRIu64 "  ", (uint64_t)number);
-    else if (form == CLI_CONTEXT_TEXT)
+    else if (form == VMT_KEY_CONTEXT_TEXT)
         fprintf(to, "0x%016" PRIx64 "  ", (uint64_t)number);
-    else if (form == CLI_SYSCALL_TEXT)
+    else if (form == VMT_KEY_SYSCALL_TEXT)
         write_syscall(to, number);
-    else if (form == CLI_CAUSE_TEXT)
+    else if (form == VMT_KEY_CAUSE_TEXT)
         fputs(" -> ", to);
-    if (form == CLI_WAIT) {
-        cli_nodes_path(nodes, 0, 1, cli_key_number(&key), &path);
+    if (form == VMT_KEY_WAIT) {
+        vmt_script_nodes_path(nodes, 0, 1, vmt_script_key_number(&key), &path);
         write_native(to, path.depth > 0 ? path.frames[0] : "");
     } else {
         vmt_write_text(to, VMT_AS_TERMINAL, key);
@@ -95,9 +97,9 @@ static void write_key(FILE *to, enum cli_key form, const struct cli_nodes *nodes
 }
 
 /* Takes `key`. */
-static struct cli_row *row_of(struct cli_row **rows, char *key)
+static struct vmt_script_row *row_of(struct vmt_script_row **rows, char *key)
 {
-    struct cli_row *row;
+    struct vmt_script_row *row;
     HASH_FIND_STR(*rows, key, row);
     if (row) {
         free(key);
@@ -130,10 +132,10 @@ static char *end_text(struct text *text)
     return text->bytes;
 }
 
-static void add_folded(struct cli_summary *summary, const struct cli_nodes *nodes,
-                       const struct cli_entry *entry, int64_t value)
+static void add_folded(struct vmt_script_summary *summary, const struct vmt_script_nodes *nodes,
+                       const struct vmt_script_entry *entry, int64_t value)
 {
-    struct cli_path path;
+    struct vmt_script_path path;
     struct text text;
     int64_t tree = read_stack(nodes, entry->key, &path);
     if (path.depth == 0)
@@ -149,18 +151,19 @@ static void add_folded(struct cli_summary *summary, const struct cli_nodes *node
     row_of(&summary->rows[0], end_text(&text))->values[0] += value;
 }
 
-static void add_by_function(struct cli_summary *summary, const struct cli_nodes *nodes,
-                            const struct cli_entry *entry, int64_t value)
+static void add_by_function(struct vmt_script_summary *summary,
+                            const struct vmt_script_nodes *nodes,
+                            const struct vmt_script_entry *entry, int64_t value)
 {
     enum { SELF, TOTAL, CALLS };
-    struct cli_path path;
+    struct vmt_script_path path;
     bool is_time = !strcmp(entry->map, "self_ns");
     if (!is_time && strcmp(entry->map, "calls") != 0)
         return;
     read_stack(nodes, entry->key, &path);
     for (size_t at = path.depth; at-- > 0;) {
         const char *label = path.frames[at];
-        struct cli_row *row =
+        struct vmt_script_row *row =
             row_of(&summary->rows[0], vmt_escaped(VMT_AS_TERMINAL, label, strlen(label)));
         if (at == path.depth - 1)
             row->values[is_time ? SELF : CALLS] += value;
@@ -173,36 +176,38 @@ static void add_by_function(struct cli_summary *summary, const struct cli_nodes 
     }
 }
 
-static void add_to_table(struct cli_row **rows, const struct cli_table *table,
-                         const struct cli_nodes *nodes, const struct cli_entry *entry,
+static void add_to_table(struct vmt_script_row **rows, const struct vmt_script_table *table,
+                         const struct vmt_script_nodes *nodes, const struct vmt_script_entry *entry,
                          int64_t value)
 {
-    for (size_t at = 0; at < CLI_COLUMNS && table->columns[at].map; at++) {
-        const struct cli_column *column = &table->columns[at];
+    for (size_t at = 0; at < VMT_SCRIPT_COLUMNS && table->columns[at].map; at++) {
+        const struct vmt_script_column *column = &table->columns[at];
         struct text text;
-        if (strcmp(column->map, entry->map) != 0 || (value == 0 && column->unit != CLI_SIGNED))
+        if (strcmp(column->map, entry->map) != 0 ||
+            (value == 0 && column->unit != VMT_SCRIPT_SIGNED))
             continue;
         write_key(begin_text(&text), table->key, nodes, entry->key);
-        struct cli_row *row = row_of(rows, end_text(&text));
-        if (table->key == CLI_BUCKET)
+        struct vmt_script_row *row = row_of(rows, end_text(&text));
+        if (table->key == VMT_KEY_BUCKET)
             row->bucket = strtoll(entry->key, NULL, 10);
-        if (column->unit != CLI_LONGEST)
+        if (column->unit != VMT_SCRIPT_LONGEST)
             row->values[at] += value;
         else if (value > row->values[at])
             row->values[at] = value;
     }
 }
 
-void cli_summary_add(struct cli_summary *summary, const struct cli_results *results)
+void vmt_script_summary_add(struct vmt_script_summary *summary,
+                            const struct vmt_script_results *results)
 {
-    const struct cli_script *script = summary->script;
-    struct cli_nodes *nodes = cli_nodes_new(results);
-    for (struct cli_row *row = summary->rows[0]; row; row = row->hh.next)
+    const struct vmt_script *script = summary->script;
+    struct vmt_script_nodes *nodes = vmt_script_nodes_new(results);
+    for (struct vmt_script_row *row = summary->rows[0]; row; row = row->hh.next)
         row->counted = NULL;
     for (size_t at = 0; at < results->entries.count; at++) {
-        const struct cli_entry *entry = &results->entries.at[at];
+        const struct vmt_script_entry *entry = &results->entries.at[at];
         const char *digits = entry->value;
-        int64_t value = cli_key_number(&digits);
+        int64_t value = vmt_script_key_number(&digits);
         if (!strcmp(entry->map, "lost"))
             summary->lost += value;
         else if (script->by_function)
@@ -210,18 +215,18 @@ void cli_summary_add(struct cli_summary *summary, const struct cli_results *resu
         else if (summary->folded && !strcmp(entry->map, summary->folded))
             add_folded(summary, nodes, entry, value);
         else
-            for (size_t table = 0; table < CLI_TABLES; table++)
+            for (size_t table = 0; table < VMT_SCRIPT_TABLES; table++)
                 add_to_table(&summary->rows[table], &script->tables[table], nodes, entry, value);
     }
-    cli_nodes_free(nodes);
+    vmt_script_nodes_free(nodes);
 }
 
-void cli_summary_free(struct cli_summary *summary)
+void vmt_script_summary_free(struct vmt_script_summary *summary)
 {
-    for (size_t table = 0; table < CLI_TABLES; table++) {
-        struct cli_row *row = summary->rows[table];
+    for (size_t table = 0; table < VMT_SCRIPT_TABLES; table++) {
+        struct vmt_script_row *row = summary->rows[table];
         HASH_CLEAR(hh, summary->rows[table]);
-        for (struct cli_row *next; row; row = next) {
+        for (struct vmt_script_row *next; row; row = next) {
             next = row->hh.next;
             free(row->key);
             free(row);

@@ -1,5 +1,5 @@
 /* Joins the nodes that a script printed into paths. vmtap-scripts(7) describes the table. */
-#include "cli/script.h"
+#include "script/script.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -23,13 +23,13 @@ struct node {
     UT_hash_handle hh;
 };
 
-struct cli_nodes {
+struct vmt_script_nodes {
     struct node *all;
     struct node *table;
     bool has_trees; /* otherwise numbers are unique across them */
 };
 
-static struct node *find(const struct cli_nodes *nodes, int64_t tree, int64_t number)
+static struct node *find(const struct vmt_script_nodes *nodes, int64_t tree, int64_t number)
 {
     int64_t key[2];
     struct node *node;
@@ -40,12 +40,12 @@ static struct node *find(const struct cli_nodes *nodes, int64_t tree, int64_t nu
     return node;
 }
 
-struct cli_nodes *cli_nodes_new(const struct cli_results *results)
+struct vmt_script_nodes *vmt_script_nodes_new(const struct vmt_script_results *results)
 {
-    struct cli_nodes *nodes = vmt_allocate(1, sizeof *nodes);
+    struct vmt_script_nodes *nodes = vmt_allocate(1, sizeof *nodes);
     struct node *spare = nodes->all = vmt_allocate(results->entries.count + 1, sizeof *spare);
     for (size_t at = 0; at < results->entries.count; at++) {
-        const struct cli_entry *entry = &results->entries.at[at];
+        const struct vmt_script_entry *entry = &results->entries.at[at];
         bool is_label = !strcmp(entry->map, "label");
         bool is_parent = !strcmp(entry->map, "parent");
         if (!is_label && !is_parent && strcmp(entry->map, "joined") != 0)
@@ -53,8 +53,8 @@ struct cli_nodes *cli_nodes_new(const struct cli_results *results)
         const char *key = entry->key;
         const char *value = entry->value;
         nodes->has_trees = strchr(key, ',');
-        int64_t tree = nodes->has_trees ? cli_key_number(&key) : 0;
-        int64_t number = cli_key_number(&key);
+        int64_t tree = nodes->has_trees ? vmt_script_key_number(&key) : 0;
+        int64_t number = vmt_script_key_number(&key);
         struct node *node = find(nodes, tree, number);
         if (!node) {
             node = spare++;
@@ -64,9 +64,9 @@ struct cli_nodes *cli_nodes_new(const struct cli_results *results)
         if (is_label) {
             node->label = value;
         } else if (is_parent) {
-            node->parent = cli_key_number(&value);
+            node->parent = vmt_script_key_number(&value);
         } else {
-            node->joined = cli_key_number(&value);
+            node->joined = vmt_script_key_number(&value);
             node->is_joined = true;
         }
     }
@@ -80,8 +80,8 @@ static const char *label_of(const struct node *node)
     return node->label && *node->label ? node->label : unknown;
 }
 
-void cli_nodes_path(const struct cli_nodes *nodes, int64_t tree, int64_t resumer, int64_t node,
-                    struct cli_path *path)
+void vmt_script_nodes_path(const struct vmt_script_nodes *nodes, int64_t tree, int64_t resumer,
+                           int64_t node, struct vmt_script_path *path)
 {
     VMT_ARRAY(int64_t) pending = {0};
     VMT_ARRAY(const char *) inward = {0};
@@ -111,7 +111,7 @@ void cli_nodes_path(const struct cli_nodes *nodes, int64_t tree, int64_t resumer
     for (path->depth = 0; inward.count > 0 && last != cut;) {
         const char *label = inward.at[--inward.count];
         if (label != unknown || last != unknown) {
-            last = path->depth == CLI_DEEPEST ? cut : label;
+            last = path->depth == VMT_SCRIPT_DEEPEST ? cut : label;
             path->frames[path->depth++] = last;
         }
     }
@@ -119,7 +119,7 @@ void cli_nodes_path(const struct cli_nodes *nodes, int64_t tree, int64_t resumer
     free(inward.at);
 }
 
-void cli_nodes_free(struct cli_nodes *nodes)
+void vmt_script_nodes_free(struct vmt_script_nodes *nodes)
 {
     HASH_CLEAR(hh, nodes->table);
     free(nodes->all);

@@ -11,8 +11,8 @@
  *
  * vmtap-scripts(7) lists the maps.
  */
-#ifndef VMT_CLI_TRACER_H
-#define VMT_CLI_TRACER_H
+#ifndef VMT_SCRIPT_TRACER_H
+#define VMT_SCRIPT_TRACER_H
 
 #include "attach/probes.h"
 
@@ -20,7 +20,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-struct cli_trace {
+struct vmt_trace {
     const char *program; /* the tracer's path */
     const char *script;  /* the script's path */
     pid_t pid;
@@ -32,9 +32,9 @@ struct cli_trace {
     bool streams;                      /* the script prints for each event */
 };
 
-struct cli_results;
+struct vmt_script_results;
 
-struct cli_tracer {
+struct vmt_tracer {
     const char *name;   /* of its program, and for --tracer */
     const char *folder; /* under scripts/ */
     const char *suffix;
@@ -48,15 +48,15 @@ struct cli_tracer {
     /* Optional: whether `program` is this tracer, and not something else of its name. */
     bool (*is_real)(const char *program);
     /* Runs in a child and becomes the tracer. If it returns, errno says why. */
-    void (*exec)(const struct cli_trace *trace);
+    void (*exec)(const struct vmt_trace *trace);
     /* Optional: reads a line that has another form than the above; NULL ends them. */
-    void (*read_line)(struct cli_results *results, char *line);
+    void (*read_line)(struct vmt_script_results *results, char *line);
     /* Optional: tells the script itself to ignore events and exit. If it cannot, SIGINT is sent. */
     bool (*end_script)(pid_t tracer);
     /* Optional: whether a line of its standard error is harmless, and hidden unless it fails. */
     bool (*is_noise)(const char *line);
 };
 
-extern const struct cli_tracer cli_bpftrace, cli_stap, cli_dtrace;
+extern const struct vmt_tracer vmt_bpftrace, vmt_stap, vmt_dtrace;
 
 #endif

@@ -1,5 +1,5 @@
 /* Runs a script with bpftrace, 0.17 or later. */
-#include "cli/script_bpftrace.h"
+#include "script/bpftrace_read.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -22,7 +22,7 @@ static void set_number(const char *variable, uint64_t number)
 }
 
 /* Each limit has an old name and a new one. */
-static void raise_limits(const struct cli_trace *trace)
+static void raise_limits(const struct vmt_trace *trace)
 {
     /* The buffer is for each CPU, and its size is a power of two. */
     uint64_t pages = trace->streams ? 16384 : 256;
@@ -113,7 +113,7 @@ static bool end_script(pid_t tracer)
 static const char attach_point[] = "usdt:$1:vmtap:";
 
 /* Writes the attach point for each file that has its probe. Returns how many the clause now has. */
-static size_t write_attach_points(FILE *to, const struct cli_trace *trace, char *name, size_t count)
+static size_t write_attach_points(FILE *to, const struct vmt_trace *trace, char *name, size_t count)
 {
     name[strcspn(name, ",\n")] = '\0';
     if (!strcmp(name, "object__mov*"))
@@ -128,7 +128,7 @@ static size_t write_attach_points(FILE *to, const struct cli_trace *trace, char 
 }
 
 /* Copies the script with its parameters filled in, and without clauses that no file could fire. */
-static void fit_script(FILE *from, FILE *to, const struct cli_trace *trace)
+static void fit_script(FILE *from, FILE *to, const struct vmt_trace *trace)
 {
     char *line = NULL;
     size_t room = 0;
@@ -156,7 +156,7 @@ static void fit_script(FILE *from, FILE *to, const struct cli_trace *trace)
  * With -p, bpftrace looks a path up under the process's own root. The process chose that path, and
  * it goes into a program that root runs.
  */
-static void check_paths(const struct cli_trace *trace)
+static void check_paths(const struct vmt_trace *trace)
 {
     for (size_t at = 0; at < trace->file_count; at++) {
         const struct vmt_probe_file *file = &trace->file[at];
@@ -173,7 +173,7 @@ static void check_paths(const struct cli_trace *trace)
     }
 }
 
-static void exec_bpftrace(const struct cli_trace *trace)
+static void exec_bpftrace(const struct vmt_trace *trace)
 {
     char pid[16];
     if (!trace->file) {
@@ -203,7 +203,7 @@ static bool end_script(pid_t tracer)
     return false;
 }
 
-static void exec_bpftrace(const struct cli_trace *trace)
+static void exec_bpftrace(const struct vmt_trace *trace)
 {
     (void)trace;
     fputs("this build of vmtap leaves out what only Linux has, and so cannot run it\n", stderr);
@@ -218,14 +218,14 @@ static bool is_noise(const char *line)
            strstr(line, " generated.") || strstr(line, "uprobe_events");
 }
 
-const struct cli_tracer cli_bpftrace = {
+const struct vmt_tracer vmt_bpftrace = {
     .name = "bpftrace",
     .folder = "bpftrace",
     .suffix = ".bt",
     .package = "bpftrace",
     .watches = true,
     .exec = exec_bpftrace,
-    .read_line = cli_bpftrace_read_line,
+    .read_line = vmt_bpftrace_read_line,
     .end_script = end_script,
     .is_noise = is_noise,
 };

@@ -1,7 +1,8 @@
 /* The tracer needs root. The command and the output file belong to whoever called sudo. */
-#include "cli/script.h"
+#include "script/script.h"
 
-#include "cli/cli.h"
+#include "base/child.h"
+#include "base/message.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -53,7 +54,7 @@ static bool become_caller(void)
     return join_groups(user, group) && setgid(group) == 0 && setuid(user) == 0;
 }
 
-pid_t cli_start_command(char *const *command, int *gate)
+pid_t vmt_script_start_command(char *const *command, int *gate)
 {
     int ends[2];
     char nothing;
@@ -71,17 +72,17 @@ pid_t cli_start_command(char *const *command, int *gate)
         ;
     close(ends[0]);
     if (!become_caller()) {
-        cli_note("cannot become the user who called sudo: %s", strerror(errno));
+        vmt_note("cannot become the user who called sudo: %s", strerror(errno));
         _exit(126);
     }
     execvp(command[0], command);
     int error = errno;
-    cli_note("cannot run %s: %s%s", command[0], strerror(error),
+    vmt_note("cannot run %s: %s%s", command[0], strerror(error),
              error == ENOENT && getenv("SUDO_UID") ? "; sudo changes PATH, so give its path" : "");
     _exit(error == ENOENT ? 127 : 126);
 }
 
-FILE *cli_create_as_caller(const char *path)
+FILE *vmt_script_create_as_caller(const char *path)
 {
     uid_t user;
     gid_t group;

@@ -1,14 +1,15 @@
 /* Sorts a tracer's lines into messages, entries of maps, and text to show. */
-#include "cli/script.h"
+#include "script/script.h"
 
-#include "cli/cli.h"
-#include "output/text.h"
+#include "base/child.h"
+#include "base/message.h"
+#include "base/text.h"
 
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
-int64_t cli_key_number(const char **key)
+int64_t vmt_script_key_number(const char **key)
 {
     char *end;
     /* This takes both a negative number and the unsigned one that has its bits. */
@@ -18,7 +19,7 @@ int64_t cli_key_number(const char **key)
     return number;
 }
 
-bool cli_results_add(struct cli_results *results, const char *text)
+bool vmt_script_results_add(struct vmt_script_results *results, const char *text)
 {
     if (text[0] != '@')
         return false;
@@ -30,10 +31,10 @@ bool cli_results_add(struct cli_results *results, const char *text)
         end = later;
     if (end) {
         *key = *end = '\0';
-        *VMT_APPEND(results->entries) = (struct cli_entry){map, key + 1, end + 3};
+        *VMT_APPEND(results->entries) = (struct vmt_script_entry){map, key + 1, end + 3};
     } else if (key[0] == ':' && key[1] == ' ') {
         *key = '\0';
-        *VMT_APPEND(results->entries) = (struct cli_entry){map, key, key + 2};
+        *VMT_APPEND(results->entries) = (struct vmt_script_entry){map, key, key + 2};
     } else {
         free(map);
         return false;
@@ -85,13 +86,13 @@ static void unescape(char *to)
     }
 }
 
-static void show(const struct cli_results *results, const char *line)
+static void show(const struct vmt_script_results *results, const char *line)
 {
     vmt_write_text(results->out, VMT_AS_TERMINAL, line);
     fputc('\n', results->out);
 }
 
-void cli_results_read_line(struct cli_results *results, char *line)
+void vmt_script_results_read_line(struct vmt_script_results *results, char *line)
 {
     static const char message[] = "vmtap: ";
     if (!line || !*line)
@@ -99,33 +100,33 @@ void cli_results_read_line(struct cli_results *results, char *line)
     if (!strcmp(line, "vmtap: ready")) {
         results->ready = true;
     } else if (!strncmp(line, message, sizeof message - 1)) {
-        cli_note("%s", line + sizeof message - 1);
+        vmt_note("%s", line + sizeof message - 1);
     } else {
         if (line[0] == '@')
             unescape(line);
-        if (!cli_results_add(results, line))
+        if (!vmt_script_results_add(results, line))
             show(results, line);
     }
 }
 
-void cli_results_hold(struct cli_results *results, uint64_t time, const char *text)
+void vmt_script_results_hold(struct vmt_script_results *results, uint64_t time, const char *text)
 {
     *VMT_APPEND(results->lines) =
-        (struct cli_line){time, results->arrivals++, vmt_copy_text(text, strlen(text))};
+        (struct vmt_script_line){time, results->arrivals++, vmt_copy_text(text, strlen(text))};
 }
 
 static int compare_lines(const void *left, const void *right)
 {
-    const struct cli_line *one = left;
-    const struct cli_line *other = right;
+    const struct vmt_script_line *one = left;
+    const struct vmt_script_line *other = right;
     if (one->time != other->time)
         return one->time < other->time ? -1 : 1;
     return (one->arrival > other->arrival) - (one->arrival < other->arrival);
 }
 
-void cli_results_flush(struct cli_results *results, bool all)
+void vmt_script_results_flush(struct vmt_script_results *results, bool all)
 {
-    struct cli_line *lines = results->lines.at;
+    struct vmt_script_line *lines = results->lines.at;
     size_t due = all ? results->lines.count : results->old_lines;
     if (due > 0) {
         qsort(lines, results->lines.count, sizeof *lines, compare_lines);
@@ -140,7 +141,7 @@ void cli_results_flush(struct cli_results *results, bool all)
     fflush(results->out);
 }
 
-void cli_results_free(struct cli_results *results)
+void vmt_script_results_free(struct vmt_script_results *results)
 {
     for (size_t at = 0; at < results->entries.count; at++)
         free(results->entries.at[at].map);

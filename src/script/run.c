@@ -1,7 +1,8 @@
 /* Waits for the command, the tracers and the user at once. Each probed process gets a tracer. */
-#include "cli/script_session.h"
+#include "script/session.h"
 
-#include "cli/cli.h"
+#include "base/child.h"
+#include "base/message.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -17,7 +18,7 @@
 enum { TICK_MS = 100, PATIENCE_TICKS = 30 };
 
 struct run {
-    struct cli_job *job;
+    struct vmt_script_job *job;
     struct vmt_follower *follower;
     pid_t command; /* 0 once it has exited */
     int command_status;
@@ -26,7 +27,7 @@ struct run {
     bool found;
     uint64_t deadline;
     unsigned ticks;
-    VMT_ARRAY(struct cli_session) sessions;
+    VMT_ARRAY(struct vmt_script_session) sessions;
 };
 
 static int wakeup[2];
@@ -53,7 +54,7 @@ static int catch_signals(void)
     static const int numbers[] = {SIGCHLD, SIGINT, SIGTERM, SIGHUP, SIGPIPE};
     struct sigaction action = {.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO | SA_RESTART};
     if (pipe(wakeup) != 0)
-        return cli_error("cannot make a pipe: %s", strerror(errno));
+        return vmt_error("cannot make a pipe: %s", strerror(errno));
     for (int at = 0; at < 2; at++) {
         fcntl(wakeup[at], F_SETFL, O_NONBLOCK);
         fcntl(wakeup[at], F_SETFD, FD_CLOEXEC);
@@ -75,7 +76,7 @@ static uint64_t now(void)
 }
 
 /* A process that was held for a tracer that failed would run without the trace that was asked. */
-static void fail(struct run *run, const struct cli_session *session, int status)
+static void fail(struct run *run, const struct vmt_script_session *session, int status)
 {
     run->failure = status;
     run->stopping = true;
@@ -85,8 +86,8 @@ static void fail(struct run *run, const struct cli_session *session, int status)
 
 static void start_session(struct run *run, struct vmt_held target, bool holding)
 {
-    struct cli_session session = {.job = run->job, .target = target, .holding = holding};
-    int status = cli_session_start(&session);
+    struct vmt_script_session session = {.job = run->job, .target = target, .holding = holding};
+    int status = vmt_script_session_start(&session);
     run->found = true;
     if (status)
         fail(run, &session, status);
@@ -106,7 +107,7 @@ static void on_child(struct run *run, pid_t task, int status)
     }
     if (task == run->command && !WIFSTOPPED(status)) {
         run->command = 0;
-        run->command_status = cli_exit_status(status);
+        run->command_status = vmt_exit_status(status);
         run->stopping = true;
     }
     if (!run->follower || !vmt_follow_event(run->follower, task, status, &held))
@@ -120,17 +121,18 @@ static void on_child(struct run *run, pid_t task, int status)
 static void wait_and_read(struct run *run)
 {
     char signals[256];
-    size_t count = run->sessions.count * CLI_PIPES;
+    size_t count = run->sessions.count * VMT_SCRIPT_PIPES;
     struct pollfd *polls = vmt_allocate(count + 1, sizeof *polls);
     for (size_t at = 0; at < count; at++)
-        polls[at] =
-            (struct pollfd){.fd = run->sessions.at[at / CLI_PIPES].pipes[at % CLI_PIPES].descriptor,
-                            .events = POLLIN};
+        polls[at] = (struct pollfd){
+            .fd = run->sessions.at[at / VMT_SCRIPT_PIPES].pipes[at % VMT_SCRIPT_PIPES].descriptor,
+            .events = POLLIN};
     polls[count] = (struct pollfd){.fd = wakeup[0], .events = POLLIN};
     poll(polls, count + 1, TICK_MS);
     for (size_t at = 0; at < count; at++)
         if (polls[at].revents)
-            cli_session_read(&run->sessions.at[at / CLI_PIPES], (int)(at % CLI_PIPES));
+            vmt_script_session_read(&run->sessions.at[at / VMT_SCRIPT_PIPES],
+                                    (int)(at % VMT_SCRIPT_PIPES));
     free(polls);
     while (read(wakeup[0], signals, sizeof signals) == sizeof signals)
         ;
@@ -142,12 +144,12 @@ static void wait_and_read(struct run *run)
 static void on_tick(struct run *run)
 {
     if (++run->ticks == PATIENCE_TICKS && !run->found && run->command)
-        cli_note("%s has loaded no vmtap probes yet", run->job->command[0]);
+        vmt_note("%s has loaded no vmtap probes yet", run->job->command[0]);
     for (size_t at = 0; at < run->sessions.count; at++) {
-        struct cli_session *session = &run->sessions.at[at];
-        cli_results_flush(&session->results, false);
+        struct vmt_script_session *session = &run->sessions.at[at];
+        vmt_script_results_flush(&session->results, false);
         if (session->results.ready && kill(session->target.pid, 0) != 0)
-            cli_session_stop(session);
+            vmt_script_session_stop(session);
     }
     run->stopping |= ferror(run->job->out) != 0;
 }
@@ -155,14 +157,14 @@ static void on_tick(struct run *run)
 static void tend_sessions(struct run *run)
 {
     for (size_t at = run->sessions.count; at-- > 0;) {
-        struct cli_session *session = &run->sessions.at[at];
+        struct vmt_script_session *session = &run->sessions.at[at];
         if (session->results.ready && run->job->duration_ns && !run->deadline)
             run->deadline = now() + run->job->duration_ns;
         if (run->stopping)
-            cli_session_stop(session);
-        if (!cli_session_is_over(session))
+            vmt_script_session_stop(session);
+        if (!vmt_script_session_is_over(session))
             continue;
-        int status = cli_session_finish(session);
+        int status = vmt_script_session_finish(session);
         if (status)
             fail(run, session, status);
         *session = run->sessions.at[--run->sessions.count];
@@ -173,13 +175,13 @@ static int start_command(struct run *run)
 {
     char *const *command = run->job->command;
     int gate;
-    pid_t child = cli_start_command(command, &gate);
+    pid_t child = vmt_script_start_command(command, &gate);
     if (child < 0)
-        return cli_error("cannot start %s: %s", command[0], strerror(errno));
+        return vmt_error("cannot start %s: %s", command[0], strerror(errno));
     int status = catch_signals();
     run->follower = status ? NULL : vmt_follow(child);
     if (!status && !run->follower)
-        status = cli_error("cannot hold %s until the tracer is ready, for ptrace() failed: %s; "
+        status = vmt_error("cannot hold %s until the tracer is ready, for ptrace() failed: %s; "
                            "start it yourself and use -p PID",
                            command[0], strerror(errno));
     if (status)
@@ -195,13 +197,13 @@ static int outcome(const struct run *run)
     int status = run->command_status;
     if (run->failure || run->found || status == CANNOT_RUN || status == NOT_FOUND)
         return run->failure ? run->failure : status;
-    cli_note("%s loaded no vmtap probes, so nothing was traced; it needs an engine built with "
+    vmt_note("%s loaded no vmtap probes, so nothing was traced; it needs an engine built with "
              "<vmtap.h>, such as vmtap-lua",
              run->job->command[0]);
-    return status ? status : CLI_FAILURE;
+    return status ? status : VMT_FAILURE;
 }
 
-int cli_job_run(struct cli_job *job)
+int vmt_script_job_run(struct vmt_script_job *job)
 {
     struct run run = {.job = job};
     bool printed = false;
@@ -221,7 +223,7 @@ int cli_job_run(struct cli_job *job)
         tend_sessions(&run);
         /* A command may run on long after the trace has ended. */
         if (job->traced && !printed && !run.sessions.count && (run.stopping || !run.command)) {
-            cli_summary_print(&job->summary, job->out);
+            vmt_script_summary_print(&job->summary, job->out);
             fflush(job->out);
             printed = true;
         }
