@@ -9,6 +9,11 @@
 #include "include/rebuild.d"
 
 #pragma D option aggsize=16m
+#pragma D option bufsize=8m
+
+/* `vmtap script` makes this 1: functions are then nodes, which keeps those of one label apart. */
+inline int LABELS = 0;
+#include "include/labels.d"
 
 this string kind;
 
@@ -37,6 +42,18 @@ vmtap$target:::object-alloc
 {
     @kind_bytes[this->kind] = sum(arg3);
     @kind_objects[this->kind] = count();
+}
+
+vmtap$target:::object-alloc
+/!stopped && LABELS/
+{
+    @node_bytes[this->context, this->node] = sum(arg3);
+    @node_objects[this->context, this->node] = count();
+}
+
+vmtap$target:::object-alloc
+/!stopped && !LABELS/
+{
     @function_bytes[this->label] = sum(arg3);
     @function_objects[this->label] = count();
 }
@@ -47,4 +64,6 @@ dtrace:::END
     printa("@kind_objects[%S]: %@d\n", @kind_objects);
     printa("@function_bytes[%S]: %@d\n", @function_bytes);
     printa("@function_objects[%S]: %@d\n", @function_objects);
+    printa("@function_bytes[%d, %d]: %@d\n", @node_bytes);
+    printa("@function_objects[%d, %d]: %@d\n", @node_objects);
 }

@@ -24,12 +24,8 @@ STACK_EVENTS
         this->context, this->new_join, this->own);
 }
 
-PUSH_EVENTS
-/this->new_node && !stopped/
-{
-    printf("@parent[%d, %d]: %d\n@label[%d, %d]: %S\n", this->context, this->new_node, this->top,
-        this->context, this->new_node, this->label);
-}
+inline int LABELS = 1;
+#include "include/labels.d"
 
 vmtap$target:::function-entry
 /!stopped/

@@ -141,19 +141,9 @@ bool vmt_follow_event(struct vmt_follower *follower, pid_t task, int status, str
     return probed;
 }
 
-void vmt_follow_hand_over(struct vmt_held *held)
-{
-    kill(held->pid, SIGSTOP);
-    trace(PTRACE_DETACH, held->task, 0, 0);
-    held->task = 0;
-}
-
 void vmt_follow_release(const struct vmt_held *held)
 {
-    if (held->task)
-        trace(PTRACE_DETACH, held->task, 0, 0);
-    else
-        kill(held->pid, SIGCONT);
+    trace(PTRACE_DETACH, held->task, 0, 0);
 }
 
 #else
@@ -169,11 +159,6 @@ bool vmt_follow_event(struct vmt_follower *follower, pid_t task, int status, str
         return false;
     *held = (struct vmt_held){.pid = task};
     return true;
-}
-
-void vmt_follow_hand_over(struct vmt_held *held)
-{
-    (void)held;
 }
 
 void vmt_follow_release(const struct vmt_held *held)

@@ -28,8 +28,6 @@ struct vmt_follower *vmt_follow(pid_t command);
  */
 bool vmt_follow_event(struct vmt_follower *follower, pid_t task, int status, struct vmt_held *held);
 
-/* Leaves the process in SIGSTOP instead, for a tracer that needs ptrace() itself. */
-void vmt_follow_hand_over(struct vmt_held *held);
 void vmt_follow_release(const struct vmt_held *held);
 
 /* Whatever is still followed runs on when this process exits. */

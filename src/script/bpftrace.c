@@ -1,8 +1,14 @@
 /* Runs a script with bpftrace, 0.17 or later. */
+#include "script/tracer.h"
+
+#include "base/file.h"
+#include "base/text.h"
 #include "script/bpftrace_read.h"
+#include "script/mounts.h"
 
 #include <errno.h>
 #include <inttypes.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -10,8 +16,6 @@
 #ifdef VMT_LINUX
 
 #include <dirent.h>
-#include <sched.h>
-#include <sys/mount.h>
 #include <sys/syscall.h>
 
 static void set_number(const char *variable, uint64_t number)
@@ -37,16 +41,6 @@ static void raise_limits(const struct vmt_trace *trace)
     set_number("BPFTRACE_CACHE_USER_SYMBOLS", 1);
     set_number("BPFTRACE_MAX_PROBES", 8192);
     set_number("BPFTRACE_MAX_BPF_PROGS", 8192);
-}
-
-/* Where tracefs is not mounted, bpftrace gets it in a mount namespace of its own. */
-static void provide_tracefs(void)
-{
-    if (access("/sys/kernel/tracing/events", F_OK) == 0 ||
-        access("/sys/kernel/debug/tracing/events", F_OK) == 0)
-        return;
-    if (unshare(CLONE_NEWNS) == 0 && mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) == 0)
-        mount("tracefs", "/sys/kernel/tracing", "tracefs", 0, NULL);
 }
 
 /* The start of union bpf_attr, for each of the commands that are used here. */
@@ -75,7 +69,7 @@ static bool close_if_gate(uint32_t id)
         return false;
     request = (struct map_request){(uint32_t)map, sizeof info, (uintptr_t)&info, 0, 0};
     if (syscall(SYS_bpf, OBJECT_INFO, &request, sizeof request) == 0 &&
-        !strcmp(info.name, "AT_attached") && info.key_size <= sizeof key &&
+        !strcmp(info.name, "AT__attached") && info.key_size <= sizeof key &&
         info.value_size <= sizeof value) {
         request = (struct map_request){(uint32_t)map, 0, (uintptr_t)&key, (uintptr_t)&value, 0};
         closed = syscall(SYS_bpf, MAP_UPDATE, &request, sizeof request) == 0;
@@ -85,7 +79,7 @@ static bool close_if_gate(uint32_t id)
 }
 
 /*
- * Sets the script's @attached. SIGINT is worse in two ways: bpftrace detaches while the script
+ * Sets the script's @_attached. SIGINT is worse in two ways: bpftrace detaches while the script
  * still counts, and 0.17 misses a signal that comes while it is not waiting for output.
  */
 static bool end_script(pid_t tracer)
@@ -110,89 +104,41 @@ static bool end_script(pid_t tracer)
     return closed;
 }
 
-static const char attach_point[] = "usdt:$1:vmtap:";
-
-/* Writes the attach point for each file that has its probe. Returns how many the clause now has. */
-static size_t write_attach_points(FILE *to, const struct vmt_trace *trace, char *name, size_t count)
-{
-    name[strcspn(name, ",\n")] = '\0';
-    if (!strcmp(name, "object__mov*"))
-        name[strlen(name) - 1] = 'e';
-    /* A trace that begins with the process needs no replay, which costs a trap for each frame. */
-    if (trace->from_start && !strcmp(name, "stack__frame"))
-        return count;
-    for (size_t at = 0; at < trace->file_count; at++)
-        if (vmt_probe_sites(&trace->file[at], name))
-            fprintf(to, "%susdt:\"%s\":vmtap:%s\n", count++ ? "," : "", trace->file[at].name, name);
-    return count;
-}
-
-/* Copies the script with its parameters filled in, and without clauses that no file could fire. */
-static void fit_script(FILE *from, FILE *to, const struct vmt_trace *trace)
-{
-    char *line = NULL;
-    size_t room = 0;
-    size_t points = 0;
-    bool in_clause = false;
-    while (getline(&line, &room, from) > 0) {
-        if (!strncmp(line, attach_point, sizeof attach_point - 1)) {
-            points = write_attach_points(to, trace, line + sizeof attach_point - 1, points);
-            in_clause = true;
-        } else if ((!in_clause || points > 0) && strncmp(line, "#!", 2) != 0) {
-            const char *rest = line;
-            for (const char *next; (next = strstr(rest, "$2")); rest = next + 2)
-                fprintf(to, "%.*s%" PRIu64, (int)(next - rest), rest, trace->threshold_us);
-            fputs(rest, to);
-        }
-        if (line[0] == '}') {
-            in_clause = false;
-            points = 0;
-        }
-    }
-    free(line);
-}
-
-/*
- * With -p, bpftrace looks a path up under the process's own root. The process chose that path, and
- * it goes into a program that root runs.
- */
-static void check_paths(const struct vmt_trace *trace)
-{
-    for (size_t at = 0; at < trace->file_count; at++) {
-        const struct vmt_probe_file *file = &trace->file[at];
-        const char *fault = NULL;
-        if (strstr(file->name, " (deleted)") && !strstr(file->path, " (deleted)"))
-            fault = "the file is gone";
-        else if (strpbrk(file->name, "\"\\\n*$"))
-            fault = "its path has a quote, a backslash, a newline, * or $";
-        if (fault) {
-            fprintf(stderr, "cannot attach to %s, for %s; try vmtap record -p\n", file->name,
-                    fault);
-            _exit(1);
-        }
-    }
-}
-
 static void exec_bpftrace(const struct vmt_trace *trace)
 {
-    char pid[16];
+    const char *const options[] = {trace->program, "-q", "--no-warnings", "-B", "line", "-p"};
+    VMT_ARRAY(const char *) words = {0};
     if (!trace->file) {
         errno = ENOTSUP;
         return;
     }
-    check_paths(trace);
-    FILE *script = fopen(trace->script, "re");
-    FILE *fitted = script ? tmpfile() : NULL;
-    if (!fitted)
-        return;
-    fit_script(script, fitted, trace);
-    if (fseek(fitted, 0, SEEK_SET) != 0 || dup2(fileno(fitted), STDIN_FILENO) < 0)
+    FILE *text = vmt_temporary_file();
+    if (!text || fputs(trace->text, text) < 0 || fseek(text, 0, SEEK_SET) != 0 ||
+        dup2(fileno(text), STDIN_FILENO) < 0)
         return;
     raise_limits(trace);
-    provide_tracefs();
-    snprintf(pid, sizeof pid, "%d", (int)trace->pid);
-    execl(trace->program, trace->program, "-q", "--no-warnings", "-B", "line", "-p", pid, "-",
-          (char *)NULL);
+    if (strstr(trace->text, "tracepoint:") || trace->arguments)
+        vmt_provide_tracefs();
+    if (!vmt_provide_files(trace->pid, trace->file, trace->file_count)) {
+        fprintf(stderr,
+                "cannot attach to %s, which is not below the process's root, for a mount failed: "
+                "%s; try vmtap record -p\n",
+                trace->file->name, strerror(errno));
+        _exit(1);
+    }
+    for (size_t at = 0; at < sizeof options / sizeof *options; at++)
+        *VMT_APPEND(words) = options[at];
+    *VMT_APPEND(words) = vmt_format("%d", (int)trace->pid);
+    *VMT_APPEND(words) = "--";
+    *VMT_APPEND(words) = "-";
+    *VMT_APPEND(words) = trace->file->name;
+    if (trace->threshold_us)
+        *VMT_APPEND(words) = vmt_format("%" PRIu64, trace->threshold_us);
+    for (char *const *argument = trace->arguments; argument && *argument; argument++)
+        *VMT_APPEND(words) = *argument;
+    *VMT_APPEND(words) = NULL;
+    execv(trace->program, (char *const *)words.at);
+    free(words.at);
 }
 
 #else
@@ -220,10 +166,12 @@ static bool is_noise(const char *line)
 
 const struct vmt_tracer vmt_bpftrace = {
     .name = "bpftrace",
-    .folder = "bpftrace",
+    .folder = "bpftrace/source",
     .suffix = ".bt",
     .package = "bpftrace",
     .watches = true,
+    /* It may miss SIGTERM. */
+    .abort_signal = SIGKILL,
     .exec = exec_bpftrace,
     .read_line = vmt_bpftrace_read_line,
     .end_script = end_script,

@@ -1,11 +1,11 @@
 /*
- * Reads bpftrace's text. It escapes nothing, so a name may hold newlines, and a record goes on
+ * bpftrace escapes nothing, so a name may hold newlines, and a record goes on
  * until a line begins another. Its JSON is no way out: some versions mangle spaces and UTF-8.
  */
 #include "script/bpftrace_read.h"
 
-#include "base/child.h"
 #include "base/message.h"
+#include "base/text.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -19,7 +19,7 @@ static bool begins(const char *text, const char *prefix)
 
 static size_t map_name_length(const char *line)
 {
-    size_t length = line[0] == '@' ? 1 + strspn(line + 1, "abcdefghijklmnopqrstuvwxyz_") : 0;
+    size_t length = line[0] == '@' ? 1 + vmt_script_map_length(line) : 0;
     return length > 1 && (line[length] == '[' || line[length] == ':') ? length : 0;
 }
 
@@ -58,14 +58,12 @@ static void add_histogram(struct vmt_script_results *results, const char *record
 static void add_native(struct vmt_script_results *results, const char *record)
 {
     int64_t number = vmt_script_key_number(&record);
-    size_t room = strlen(record) + 40;
-    char *entry = vmt_allocate(room, 1);
-    snprintf(entry, room, "@label[%" PRId64 "]: %s", number, record);
+    char *entry = vmt_format("@label[%" PRId64 "]: %s", number, record);
     vmt_script_results_add(results, entry);
     free(entry);
 }
 
-static void end_record(struct vmt_script_results *results)
+char *vmt_bpftrace_take_record(struct vmt_script_results *results)
 {
     char *record = results->partial.at;
     size_t length = results->partial.count;
@@ -73,8 +71,16 @@ static void end_record(struct vmt_script_results *results)
         length--;
     results->partial.count = 0;
     if (length == 0)
-        return;
+        return NULL;
     record[length] = '\0';
+    return record;
+}
+
+static void end_record(struct vmt_script_results *results)
+{
+    const char *record = vmt_bpftrace_take_record(results);
+    if (!record)
+        return;
     size_t name = map_name_length(record);
     if (!name)
         add_native(results, record + strlen("native "));
@@ -84,7 +90,7 @@ static void end_record(struct vmt_script_results *results)
         vmt_script_results_add(results, record);
 }
 
-static void extend_record(struct vmt_script_results *results, const char *line)
+void vmt_bpftrace_extend_record(struct vmt_script_results *results, const char *line)
 {
     size_t at = results->partial.count;
     size_t length = strlen(line);
@@ -96,11 +102,20 @@ static void extend_record(struct vmt_script_results *results, const char *line)
 /* The rest of a name that held a newline. */
 static void extend_line(struct vmt_script_line *last, const char *line)
 {
-    size_t room = strlen(last->text) + strlen(line) + 2;
-    char *text = vmt_allocate(room, 1);
-    snprintf(text, room, "%s\n%s", last->text, line);
+    char *text = vmt_format("%s\n%s", last->text, line);
     free(last->text);
     last->text = text;
+}
+
+bool vmt_bpftrace_read_message(struct vmt_script_results *results, char *line)
+{
+    if (begins(line, "Lost ") && strstr(line, " events"))
+        vmt_note("warning: bpftrace lost %s; its buffer was full", line + strlen("Lost "));
+    else if (begins(line, "vmtap: "))
+        vmt_script_results_read_line(results, line);
+    else
+        return false;
+    return true;
 }
 
 void vmt_bpftrace_read_line(struct vmt_script_results *results, char *line)
@@ -112,13 +127,11 @@ void vmt_bpftrace_read_line(struct vmt_script_results *results, char *line)
     } else if (map_name_length(line) ||
                (!in_maps && begins(line, "native ") && isdigit((unsigned char)line[7]))) {
         end_record(results);
-        extend_record(results, line);
-    } else if (!in_maps && begins(line, "Lost ") && strstr(line, " events")) {
-        vmt_note("warning: bpftrace lost %s; its buffer was full", line + strlen("Lost "));
-    } else if (!in_maps && begins(line, "vmtap: ")) {
-        vmt_script_results_read_line(results, line);
+        vmt_bpftrace_extend_record(results, line);
+    } else if (!in_maps && vmt_bpftrace_read_message(results, line)) {
+        return;
     } else if (results->partial.count > 0) {
-        extend_record(results, line);
+        vmt_bpftrace_extend_record(results, line);
     } else if (is_timed(line)) {
         /* Each CPU has its own buffer, so lines overtake each other when a thread moves. */
         vmt_script_results_hold(results, strtoull(line, NULL, 10), line);

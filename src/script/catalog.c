@@ -1,4 +1,4 @@
-#include "script/script.h"
+#include "script/catalog.h"
 
 #define OBJECTS(title, key, what)                                                                  \
     {                                                                                              \
@@ -57,7 +57,7 @@ const struct vmt_script vmt_scripts[] = {
      .summary = "system calls by script function",
      .probe = "stack__publish",
      .tables = {{"System calls by function",
-                 VMT_KEY_SYSCALL_TEXT,
+                 VMT_KEY_SYSCALL,
                  "system call      function",
                  {{"syscalls", "calls", VMT_SCRIPT_COUNT},
                   {"syscall_ns", "time", VMT_SCRIPT_TIME}}}}},
@@ -91,7 +91,7 @@ const struct vmt_script vmt_scripts[] = {
      .summary = "bytes allocated, by kind and by function; traps each allocation",
      .probe = "object__alloc",
      .tables = {OBJECTS("Allocations", VMT_KEY_TEXT, "kind"),
-                OBJECTS("Allocations", VMT_KEY_TEXT, "function")}},
+                OBJECTS("Allocations", VMT_KEY_NODE, "function")}},
     {.name = "live",
      .summary = "what is still allocated at the end; traps each allocation",
      .probe = "object__alloc",

@@ -1,8 +1,10 @@
 /* Runs a script with DTrace. */
-#include "script/script.h"
 #include "script/tracer.h"
 
+#include "base/file.h"
+
 #include <inttypes.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -25,7 +27,7 @@ static bool is_dtrace(const char *program)
 }
 
 /*
- * Copies the script with the room that was asked for, and with the pid in place of $target.
+ * Copies the script with the room that was asked for, nodes for functions, and the pid in place of $target.
  * `dtrace -p` would define that, but also take the process with ptrace(), and Oracle's never lets
  * go of one that has not yet reached main().
  */
@@ -36,13 +38,15 @@ static FILE *script_for(const struct vmt_trace *trace)
     char *line = NULL;
     size_t room = 0;
     FILE *script = fopen(trace->script, "r");
-    FILE *copy = script ? tmpfile() : NULL;
+    FILE *copy = script ? vmt_temporary_file() : NULL;
     while (copy && getline(&line, &room, script) > 0) {
         const char *rest = line;
         if (!strncmp(line, room_option, strlen(room_option))) {
             fprintf(copy, "%s%" PRIu64 "\n", room_option, trace->max_keys * BYTES_PER_NODE);
             continue;
         }
+        if (!strcmp(line, "inline int LABELS = 0;\n"))
+            rest = "inline int LABELS = 1;\n";
         for (const char *found; (found = strstr(rest, target)); rest = found + strlen(target))
             fprintf(copy, "%.*s%d", (int)(found - rest), rest, (int)trace->pid);
         fputs(rest, copy);
@@ -91,6 +95,7 @@ const struct vmt_tracer vmt_dtrace = {
     .folder = "dtrace",
     .suffix = ".d",
     .package = "dtrace",
+    .abort_signal = SIGTERM,
     .is_real = is_dtrace,
     .exec = exec_dtrace,
     .read_line = read_line,

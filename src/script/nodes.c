@@ -1,9 +1,11 @@
-/* Joins the nodes that a script printed into paths. vmtap-scripts(7) describes the table. */
-#include "script/script.h"
+#include "script/nodes.h"
 
+#include "base/text.h"
+#include "profile/tree.h"
+
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <uthash.h>
 
 enum { UNKNOWN = 0, EMPTY = 1 };
 
@@ -14,92 +16,124 @@ static const char unknown[] = "[unknown]";
 static const char cut[] = "[cut]";
 
 struct node {
-    int64_t key[2]; /* the tree and the number */
-    int64_t parent;
-    const struct node *above; /* the parent, if that is in the table */
-    int64_t joined;
+    int64_t parent, joined;
     bool is_joined;
-    const char *label;
-    UT_hash_handle hh;
+    const char *text, *path, *column;
+    uint32_t label;
 };
 
 struct vmt_script_nodes {
-    struct node *all;
-    struct node *table;
-    bool has_trees; /* otherwise numbers are unique across them */
+    VMT_ARRAY(struct node) all;
+    struct vmt_map trees;   /* by tree and tracer, from 1 */
+    struct vmt_map numbers; /* by node and tree, from 1 */
+    bool has_trees;         /* otherwise numbers are unique across a tracer's trees */
+    struct vmt_tree names;
 };
 
-static struct node *find(const struct vmt_script_nodes *nodes, int64_t tree, int64_t number)
+static const struct node *find(const struct vmt_script_nodes *nodes, uint32_t tree, int64_t number)
 {
-    int64_t key[2];
-    struct node *node;
-    memset(key, 0, sizeof key);
-    key[0] = nodes->has_trees ? tree : 0;
-    key[1] = number;
-    HASH_FIND(hh, nodes->table, key, sizeof key, node);
-    return node;
+    uint32_t found = vmt_map_get(&nodes->numbers, (uint64_t)number, tree);
+    return found ? &nodes->all.at[found - 1] : NULL;
 }
 
-struct vmt_script_nodes *vmt_script_nodes_new(const struct vmt_script_results *results)
+static struct node *add(struct vmt_script_nodes *nodes, uint32_t tracer, const char *key)
+{
+    nodes->has_trees = strchr(key, ',');
+    uint64_t id = nodes->has_trees ? (uint64_t)vmt_script_key_number(&key) : 0;
+    uint32_t tree = vmt_map_number(&nodes->trees, id, tracer) + 1;
+    uint32_t at = vmt_map_number(&nodes->numbers, (uint64_t)vmt_script_key_number(&key), tree);
+    if (at == nodes->all.count)
+        *VMT_APPEND(nodes->all) = (struct node){.parent = EMPTY};
+    return &nodes->all.at[at];
+}
+
+static void read_entry(struct vmt_script_nodes *nodes, const struct vmt_script_results *results,
+                       uint32_t tracer, const struct vmt_script_entry *entry)
+{
+    const char *value = entry->value;
+    size_t length = strlen(entry->map);
+    if (vmt_script_results_is(results, entry->map, length, "label")) {
+        add(nodes, tracer, entry->key)->text = value;
+    } else if (vmt_script_results_is(results, entry->map, length, "path")) {
+        add(nodes, tracer, entry->key)->path = value;
+    } else if (vmt_script_results_is(results, entry->map, length, "column")) {
+        add(nodes, tracer, entry->key)->column = value;
+    } else if (vmt_script_results_is(results, entry->map, length, "parent")) {
+        add(nodes, tracer, entry->key)->parent = vmt_script_key_number(&value);
+    } else if (vmt_script_results_is(results, entry->map, length, "joined")) {
+        struct node *node = add(nodes, tracer, entry->key);
+        node->joined = vmt_script_key_number(&value);
+        node->is_joined = true;
+    }
+}
+
+/* As a recording has it; see <vmtap/label.h>. */
+static uint32_t make_label(struct vmt_tree *names, const struct node *node)
+{
+    const char *text = node->text ? node->text : "";
+    if (!node->path)
+        return vmt_tree_label(names, VMT_KIND_FUNCTION, text, strlen(text));
+    char *key = vmt_format("%s %s:%s", text, node->column ? node->column : "0", node->path);
+    size_t size = strlen(key) + 1;
+    key[strlen(text)] = '\0';
+    uint32_t label = vmt_tree_label(names, VMT_KIND_FUNCTION, key, size);
+    free(key);
+    return label;
+}
+
+struct vmt_script_nodes *vmt_script_nodes_new(const struct vmt_script_results *results,
+                                              size_t count)
 {
     struct vmt_script_nodes *nodes = vmt_allocate(1, sizeof *nodes);
-    struct node *spare = nodes->all = vmt_allocate(results->entries.count + 1, sizeof *spare);
-    for (size_t at = 0; at < results->entries.count; at++) {
-        const struct vmt_script_entry *entry = &results->entries.at[at];
-        bool is_label = !strcmp(entry->map, "label");
-        bool is_parent = !strcmp(entry->map, "parent");
-        if (!is_label && !is_parent && strcmp(entry->map, "joined") != 0)
-            continue;
-        const char *key = entry->key;
-        const char *value = entry->value;
-        nodes->has_trees = strchr(key, ',');
-        int64_t tree = nodes->has_trees ? vmt_script_key_number(&key) : 0;
-        int64_t number = vmt_script_key_number(&key);
-        struct node *node = find(nodes, tree, number);
-        if (!node) {
-            node = spare++;
-            *node = (struct node){.key = {tree, number}, .parent = EMPTY};
-            HASH_ADD(hh, nodes->table, key, sizeof node->key, node);
-        }
-        if (is_label) {
-            node->label = value;
-        } else if (is_parent) {
-            node->parent = vmt_script_key_number(&value);
-        } else {
-            node->joined = vmt_script_key_number(&value);
-            node->is_joined = true;
-        }
-    }
-    for (struct node *node = nodes->all; node < spare; node++)
-        node->above = node->parent > EMPTY ? find(nodes, node->key[0], node->parent) : NULL;
+    for (uint32_t tracer = 0; tracer < count; tracer++)
+        for (size_t at = 0; at < results[tracer].entries.count; at++)
+            if (results[tracer].entries.at[at].key)
+                read_entry(nodes, &results[tracer], tracer, &results[tracer].entries.at[at]);
+    vmt_tree_init(&nodes->names);
+    for (size_t at = 0; at < nodes->all.count; at++)
+        nodes->all.at[at].label = make_label(&nodes->names, &nodes->all.at[at]);
+    vmt_tree_tell_apart(&nodes->names);
     return nodes;
 }
 
-static const char *label_of(const struct node *node)
+void vmt_script_nodes_free(struct vmt_script_nodes *nodes)
 {
-    return node->label && *node->label ? node->label : unknown;
+    vmt_tree_clear(&nodes->names);
+    free(nodes->trees.slots);
+    free(nodes->numbers.slots);
+    free(nodes->all.at);
+    free(nodes);
 }
 
-void vmt_script_nodes_path(const struct vmt_script_nodes *nodes, int64_t tree, int64_t resumer,
-                           int64_t node, struct vmt_script_path *path)
+static uint32_t find_tree(const struct vmt_script_nodes *nodes, size_t tracer, int64_t tree)
 {
+    return vmt_map_get(&nodes->trees, nodes->has_trees ? (uint64_t)tree : 0, (uint32_t)tracer);
+}
+
+bool vmt_script_nodes_have(const struct vmt_script_nodes *nodes, size_t tracer, int64_t node)
+{
+    int64_t uncut = node < UNKNOWN && node != INT64_MIN ? -node : node;
+    return uncut == UNKNOWN || uncut == EMPTY || find(nodes, find_tree(nodes, tracer, 0), uncut);
+}
+
+void vmt_script_nodes_path(const struct vmt_script_nodes *nodes, struct vmt_script_stack stack,
+                           struct vmt_script_path *path)
+{
+    uint32_t tree = find_tree(nodes, stack.tracer, stack.tree);
     VMT_ARRAY(int64_t) pending = {0};
     VMT_ARRAY(const char *) inward = {0};
-    *VMT_APPEND(pending) = resumer;
-    *VMT_APPEND(pending) = node;
+    *VMT_APPEND(pending) = stack.resumer;
+    *VMT_APPEND(pending) = stack.node;
     for (int steps = 0; pending.count > 0 && steps < MOST_STEPS; steps++) {
         int64_t number = pending.at[--pending.count];
         const struct node *found = number > EMPTY ? find(nodes, tree, number) : NULL;
-        for (; found && !found->is_joined && found->above && steps < MOST_STEPS; steps++) {
-            *VMT_APPEND(inward) = label_of(found);
-            found = found->above;
-        }
         if (found) {
+            const char *text = vmt_tree_text(&nodes->names, found->label);
             *VMT_APPEND(pending) = found->parent;
             if (found->is_joined)
                 *VMT_APPEND(pending) = found->joined;
             else
-                *VMT_APPEND(inward) = label_of(found);
+                *VMT_APPEND(inward) = *text ? text : unknown;
         } else if (number < UNKNOWN && number != INT64_MIN) {
             *VMT_APPEND(inward) = cut;
             *VMT_APPEND(pending) = -number;
@@ -119,9 +153,15 @@ void vmt_script_nodes_path(const struct vmt_script_nodes *nodes, int64_t tree, i
     free(inward.at);
 }
 
-void vmt_script_nodes_free(struct vmt_script_nodes *nodes)
+void vmt_script_write_folded(FILE *out, const struct vmt_script_path *path, const int64_t *context)
 {
-    HASH_CLEAR(hh, nodes->table);
-    free(nodes->all);
-    free(nodes);
+    if (context)
+        fprintf(out, "[context 0x%" PRIx64 "];", (uint64_t)*context);
+    if (path->depth == 0)
+        fputs("[no function]", out);
+    for (size_t at = 0; at < path->depth; at++) {
+        if (at > 0)
+            fputc(';', out);
+        vmt_write_text(out, VMT_AS_FOLDED, path->frames[at]);
+    }
 }

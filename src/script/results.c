@@ -1,7 +1,5 @@
-/* Sorts a tracer's lines into messages, entries of maps, and text to show. */
-#include "script/script.h"
+#include "script/results.h"
 
-#include "base/child.h"
 #include "base/message.h"
 #include "base/text.h"
 
@@ -19,15 +17,34 @@ int64_t vmt_script_key_number(const char **key)
     return number;
 }
 
+size_t vmt_script_map_length(const char *text)
+{
+    size_t length = 0;
+    while (isalnum((unsigned char)text[1 + length]) || text[1 + length] == '_')
+        length++;
+    return length;
+}
+
+bool vmt_script_results_is(const struct vmt_script_results *results, const char *map, size_t length,
+                           const char *name)
+{
+    const char *prefix = results->table_prefix ? results->table_prefix : "";
+    return length == strlen(prefix) + strlen(name) && !strncmp(map, prefix, strlen(prefix)) &&
+           !strncmp(map + strlen(prefix), name, strlen(name));
+}
+
 bool vmt_script_results_add(struct vmt_script_results *results, const char *text)
 {
     if (text[0] != '@')
         return false;
     char *map = vmt_copy_text(text + 1, strlen(text + 1));
-    char *key = map + strspn(map, "abcdefghijklmnopqrstuvwxyz_");
+    size_t length = vmt_script_map_length(text);
+    char *key = map + length;
     char *end = *key == '[' ? strstr(key, "]: ") : NULL;
-    /* A label's value is text; in any other map the key may be. */
-    for (char *later; end && strncmp(map, "label[", 6) != 0 && (later = strstr(end + 1, "]: "));)
+    /* The value of a label or a path is text; in any other map the key may be. */
+    bool of_text = vmt_script_results_is(results, map, length, "label") ||
+                   vmt_script_results_is(results, map, length, "path");
+    for (char *later; end && !of_text && (later = strstr(end + 1, "]: "));)
         end = later;
     if (end) {
         *key = *end = '\0';
@@ -40,6 +57,17 @@ bool vmt_script_results_add(struct vmt_script_results *results, const char *text
         return false;
     }
     return true;
+}
+
+int64_t vmt_script_results_lost(const struct vmt_script_results *results)
+{
+    int64_t lost = 0;
+    for (size_t at = 0; at < results->entries.count; at++) {
+        const struct vmt_script_entry *entry = &results->entries.at[at];
+        if (entry->key && vmt_script_results_is(results, entry->map, strlen(entry->map), "lost"))
+            lost += strtoll(entry->value, NULL, 10);
+    }
+    return lost;
 }
 
 static uint32_t read_digits(const char **from, int most, int base)
@@ -141,10 +169,15 @@ void vmt_script_results_flush(struct vmt_script_results *results, bool all)
     fflush(results->out);
 }
 
+void vmt_script_results_drop_entries(struct vmt_script_results *results)
+{
+    while (results->entries.count > 0)
+        free(results->entries.at[--results->entries.count].map);
+}
+
 void vmt_script_results_free(struct vmt_script_results *results)
 {
-    for (size_t at = 0; at < results->entries.count; at++)
-        free(results->entries.at[at].map);
+    vmt_script_results_drop_entries(results);
     for (size_t at = 0; at < results->lines.count; at++)
         free(results->lines.at[at].text);
     free(results->entries.at);

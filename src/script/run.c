@@ -1,8 +1,10 @@
-/* Waits for the command, the tracers and the user at once. Each probed process gets a tracer. */
-#include "script/session.h"
+#include "script/run.h"
 
 #include "base/child.h"
+#include "base/clock.h"
 #include "base/message.h"
+#include "base/text.h"
+#include "script/session.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -12,10 +14,9 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
 
-enum { TICK_MS = 100, PATIENCE_TICKS = 30 };
+enum { TICK_MS = 100, WARNING_TICKS = 30 };
 
 struct run {
     struct vmt_script_job *job;
@@ -40,8 +41,8 @@ static void on_signal(int number, siginfo_t *about, void *unused)
     (void)unused;
     if (number != SIGCHLD) {
         interrupted = 1;
-        /* The terminal sends its signals to the command too. */
-        if (number != SIGPIPE && about->si_code == SI_USER)
+        /* The terminal sends its signals to the command too. On macOS, kill() gives 0. */
+        if (number != SIGPIPE && (about->si_code <= 0 || about->si_code == SI_USER))
             to_forward = number;
     }
     ssize_t ignored = write(wakeup[1], "", 1);
@@ -53,12 +54,10 @@ static int catch_signals(void)
 {
     static const int numbers[] = {SIGCHLD, SIGINT, SIGTERM, SIGHUP, SIGPIPE};
     struct sigaction action = {.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO | SA_RESTART};
-    if (pipe(wakeup) != 0)
+    if (!vmt_pipe(wakeup))
         return vmt_error("cannot make a pipe: %s", strerror(errno));
-    for (int at = 0; at < 2; at++) {
+    for (int at = 0; at < 2; at++)
         fcntl(wakeup[at], F_SETFL, O_NONBLOCK);
-        fcntl(wakeup[at], F_SETFD, FD_CLOEXEC);
-    }
     for (size_t at = 0; at < sizeof numbers / sizeof numbers[0]; at++) {
         struct sigaction old;
         /* Under nohup, a hangup stays ignored. */
@@ -70,9 +69,7 @@ static int catch_signals(void)
 
 static uint64_t now(void)
 {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
+    return vmt_nanoseconds(CLOCK_MONOTONIC);
 }
 
 /* A process that was held for a tracer that failed would run without the trace that was asked. */
@@ -143,7 +140,7 @@ static void wait_and_read(struct run *run)
 
 static void on_tick(struct run *run)
 {
-    if (++run->ticks == PATIENCE_TICKS && !run->found && run->command)
+    if (++run->ticks == WARNING_TICKS && !run->found && run->command)
         vmt_note("%s has loaded no vmtap probes yet", run->job->command[0]);
     for (size_t at = 0; at < run->sessions.count; at++) {
         struct vmt_script_session *session = &run->sessions.at[at];
@@ -154,7 +151,7 @@ static void on_tick(struct run *run)
     run->stopping |= ferror(run->job->out) != 0;
 }
 
-static void tend_sessions(struct run *run)
+static void advance_sessions(struct run *run)
 {
     for (size_t at = run->sessions.count; at-- > 0;) {
         struct vmt_script_session *session = &run->sessions.at[at];
@@ -175,7 +172,8 @@ static int start_command(struct run *run)
 {
     char *const *command = run->job->command;
     int gate;
-    pid_t child = vmt_script_start_command(command, &gate);
+    pid_t child =
+        vmt_spawn(&(struct vmt_child){.command = command, .as_caller = true, .gate = &gate});
     if (child < 0)
         return vmt_error("cannot start %s: %s", command[0], strerror(errno));
     int status = catch_signals();
@@ -203,7 +201,25 @@ static int outcome(const struct run *run)
     return status ? status : VMT_FAILURE;
 }
 
-int vmt_script_job_run(struct vmt_script_job *job)
+static void print_results(const struct vmt_script_job *job)
+{
+    const struct vmt_script_results *results = job->results.at;
+    int64_t lost = 0;
+    if (job->summary.script)
+        vmt_script_summarize(&job->summary, results, job->results.count, job->out);
+    else
+        vmt_own_print(&job->programs.at[0]->maps, job->summary.contexts, results,
+                      job->results.count);
+    fflush(job->out);
+    for (size_t at = 0; at < job->results.count; at++)
+        lost += vmt_script_results_lost(&results[at]);
+    if (lost)
+        vmt_note("warning: %s updates found a map full, so figures are missing or [unknown]; "
+                 "raise --max-keys above %s",
+                 vmt_count((uint64_t)lost).text, vmt_count(job->trace.max_keys).text);
+}
+
+int vmt_script_run(struct vmt_script_job *job)
 {
     struct run run = {.job = job};
     bool printed = false;
@@ -220,15 +236,21 @@ int vmt_script_job_run(struct vmt_script_job *job)
             tick = now();
             on_tick(&run);
         }
-        tend_sessions(&run);
+        advance_sessions(&run);
         /* A command may run on long after the trace has ended. */
-        if (job->traced && !printed && !run.sessions.count && (run.stopping || !run.command)) {
-            vmt_script_summary_print(&job->summary, job->out);
-            fflush(job->out);
+        if (job->results.count && !printed && !run.sessions.count &&
+            (run.stopping || !run.command)) {
+            print_results(job);
             printed = true;
         }
     }
     vmt_follow_free(run.follower);
     free(run.sessions.at);
+    for (size_t at = 0; at < job->results.count; at++) {
+        vmt_script_results_free(&job->results.at[at]);
+        vmt_program_free(job->programs.at[at]);
+    }
+    free(job->results.at);
+    free(job->programs.at);
     return outcome(&run);
 }

@@ -6,10 +6,10 @@
 #include "base/message.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #ifdef VMT_LINUX
@@ -31,7 +31,7 @@ static int find_probes(const struct vmt_script_session *session, struct vmt_prob
     int status = vmt_find_probes(session->target.pid, "vmtap", found);
     for (size_t at = 0; at < found->count; at++)
         vmt_check_operands(&found->files[at]);
-    if (status || !script->probe || has_probe(found, script->probe))
+    if (status || !script || !script->probe || has_probe(found, script->probe))
         return status;
     bool needs_library =
         !strcmp(script->probe, "stack__publish") || !strcmp(script->probe, "counter__value");
@@ -45,49 +45,62 @@ static int find_probes(const struct vmt_script_session *session, struct vmt_prob
 #endif
 }
 
-/* bpftrace may miss SIGTERM. Unlike the others, it leaves nothing behind when it is killed. */
-static int abort_signal(const struct vmt_tracer *tracer)
+static bool in_pid_namespace(void)
 {
-    return tracer == &vmt_bpftrace ? SIGKILL : SIGTERM;
+    /* The kernel gives the first one this number. */
+    struct stat about;
+    return stat("/proc/self/ns/pid", &about) == 0 && about.st_ino != 0xeffffffc;
 }
 
-_Noreturn static void become_tracer(const struct vmt_script_job *job, const struct vmt_trace *trace,
-                                    int output, int errors)
+/* A script is expanded for the probes that the process has. */
+static int expand_script(struct vmt_script_session *session, const struct vmt_probe_files *found)
 {
-    /* Ctrl-C must not reach the tracer, which may then detach while its script still counts. */
-    setsid();
-    signal(SIGINT, SIG_DFL);
-    signal(SIGTERM, SIG_DFL);
-    signal(SIGPIPE, SIG_DFL);
+    const struct vmt_script_job *job = session->job;
+    struct vmt_engine_fit fit = {.files = found->files,
+                                 .file_count = found->count,
+                                 .probes_only = !has_probe(found, "stack__publish"),
+                                 .from_start = session->holding,
+                                 .in_namespace = in_pid_namespace(),
+                                 .lenient = job->summary.script != NULL};
+    session->program = vmt_program_new(job->name, job->text, &fit);
+    if (!session->program)
+        return VMT_FAILURE;
+    session->results.table_prefix = session->program->expansion.table_prefix;
+    session->reader = (struct vmt_own_reader){.maps = &session->program->maps,
+                                              .contexts = job->summary.contexts,
+                                              .max_keys = job->trace.max_keys};
+    return 0;
+}
+
+struct start {
+    const struct vmt_tracer *tracer;
+    struct vmt_trace trace;
+};
+
+static void become_tracer(void *data)
+{
+    const struct start *start = data;
 #ifdef VMT_LINUX
-    prctl(PR_SET_PDEATHSIG, abort_signal(job->tracer));
+    prctl(PR_SET_PDEATHSIG, start->tracer->abort_signal);
 #endif
-    int nothing = open("/dev/null", O_RDONLY);
-    if (nothing >= 0 && dup2(nothing, STDIN_FILENO) >= 0 && dup2(output, STDOUT_FILENO) >= 0 &&
-        dup2(errors, STDERR_FILENO) >= 0)
-        job->tracer->exec(trace);
-    fprintf(stderr, "cannot run %s: %s\n", trace->program, strerror(errno));
+    start->tracer->exec(&start->trace);
+    fprintf(stderr, "cannot run %s: %s\n", start->trace.program, strerror(errno));
     _exit(127);
 }
 
-static int spawn(struct vmt_script_session *session, const struct vmt_trace *trace)
+static int spawn(struct vmt_script_session *session, struct start *start)
 {
     int ends[VMT_SCRIPT_PIPES][2];
-    for (int at = 0; at < VMT_SCRIPT_PIPES; at++) {
-        if (pipe(ends[at]) != 0)
-            return vmt_error("cannot make a pipe: %s", strerror(errno));
-        fcntl(ends[at][0], F_SETFD, FD_CLOEXEC);
-        fcntl(ends[at][1], F_SETFD, FD_CLOEXEC);
-    }
-    if (session->holding && session->job->tracer->grabs)
-        vmt_follow_hand_over(&session->target);
-    fflush(NULL);
-    pid_t child = fork();
-    if (child == 0)
-        become_tracer(session->job, trace, ends[VMT_SCRIPT_OUTPUT][1], ends[VMT_SCRIPT_ERRORS][1]);
-    if (child < 0)
-        return vmt_error("cannot start %s: %s", trace->program, strerror(errno));
-    session->tracer = child;
+    if (!vmt_pipe(ends[VMT_SCRIPT_OUTPUT]) || !vmt_pipe(ends[VMT_SCRIPT_ERRORS]))
+        return vmt_error("cannot make a pipe: %s", strerror(errno));
+    /* Ctrl-C must not reach the tracer, which may then detach while its script still counts. */
+    session->tracer = vmt_spawn(&(struct vmt_child){.detached = true,
+                                                    .output = ends[VMT_SCRIPT_OUTPUT][1],
+                                                    .errors = ends[VMT_SCRIPT_ERRORS][1],
+                                                    .prepare = become_tracer,
+                                                    .data = start});
+    if (session->tracer < 0)
+        return vmt_error("cannot start %s: %s", start->trace.program, strerror(errno));
     for (int at = 0; at < VMT_SCRIPT_PIPES; at++) {
         close(ends[at][1]);
         session->pipes[at].descriptor = ends[at][0];
@@ -99,20 +112,20 @@ int vmt_script_session_start(struct vmt_script_session *session)
 {
     const struct vmt_script_job *job = session->job;
     struct vmt_probe_files found = {0};
-    struct vmt_trace trace = job->trace;
+    struct start start = {job->tracer, job->trace};
     int status = find_probes(session, &found);
-    char *rebuilt = has_probe(&found, "stack__publish")
-                        ? NULL
-                        : vmt_script_path(job->tracer, job->summary.script->name, "-rebuilt");
-    trace.script = rebuilt ? rebuilt : trace.script;
-    trace.pid = session->target.pid;
-    trace.file = found.files;
-    trace.file_count = found.count;
-    trace.from_start = session->holding;
+    if (!status && job->text)
+        status = expand_script(session, &found);
+    start.trace.text = session->program ? session->program->text : NULL;
+    start.trace.pid = session->target.pid;
+    start.trace.file = found.files;
+    start.trace.file_count = found.count;
+    start.trace.from_start = session->holding;
     session->results.out = job->out;
     if (!status)
-        status = spawn(session, &trace);
-    free(rebuilt);
+        status = spawn(session, &start);
+    if (status)
+        vmt_program_free(session->program);
     vmt_probe_files_free(&found);
     return status;
 }
@@ -120,12 +133,17 @@ int vmt_script_session_start(struct vmt_script_session *session)
 static void take_line(struct vmt_script_session *session, int pipe, char *line)
 {
     const struct vmt_tracer *tracer = session->job->tracer;
-    if (pipe == VMT_SCRIPT_OUTPUT)
-        (tracer->read_line ? tracer->read_line : vmt_script_results_read_line)(&session->results,
-                                                                               line);
-    else if (line && *line && tracer->is_noise && tracer->is_noise(line))
+    if (pipe == VMT_SCRIPT_OUTPUT && session->job->summary.script)
+        tracer->read_line(&session->results, line);
+    else if (pipe == VMT_SCRIPT_OUTPUT)
+        vmt_own_read_line(&session->reader, &session->results, line);
+    else if (!line || !*line)
+        return;
+    else if (session->program && vmt_program_explain(session->program, line))
+        session->explained |= strcasestr(line, "error") != NULL;
+    else if (tracer->is_noise && tracer->is_noise(line))
         *VMT_APPEND(session->noise) = vmt_copy_text(line, strlen(line));
-    else if (line && *line)
+    else
         vmt_note("%s: %s", tracer->name, line);
 }
 
@@ -179,7 +197,7 @@ void vmt_script_session_stop(struct vmt_script_session *session)
         return;
     if (session->results.ready && tracer->end_script && tracer->end_script(session->tracer))
         return;
-    kill(session->tracer, session->results.ready ? SIGINT : abort_signal(tracer));
+    kill(session->tracer, session->results.ready ? SIGINT : tracer->abort_signal);
     release(session);
 }
 
@@ -200,18 +218,22 @@ int vmt_script_session_finish(struct vmt_script_session *session)
                  (int)session->target.pid, strerror(-error));
     vmt_script_results_flush(&session->results, true);
     for (size_t at = 0; at < session->noise.count; at++) {
-        if (failed)
+        if (failed && !session->explained)
             vmt_note("%s: %s", job->tracer->name, session->noise.at[at]);
         free(session->noise.at[at]);
-    }
-    if (ready && !failed) {
-        vmt_script_summary_add(&job->summary, &session->results);
-        job->traced = true;
     }
     free(session->noise.at);
     for (int at = 0; at < VMT_SCRIPT_PIPES; at++)
         free(session->pipes[at].text.at);
-    vmt_script_results_free(&session->results);
+    if (ready && !failed) {
+        *VMT_APPEND(job->results) = session->results;
+        *VMT_APPEND(job->programs) = session->program;
+    } else {
+        vmt_script_results_free(&session->results);
+        vmt_program_free(session->program);
+    }
+    if (failed && session->explained)
+        return VMT_FAILURE;
     if (failed)
         return vmt_error("%s ended with status %d %s process %d", job->tracer->name,
                          vmt_exit_status(session->status),

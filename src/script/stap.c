@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <limits.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -76,5 +77,7 @@ const struct vmt_tracer vmt_stap = {
     .suffix = ".stp",
     .package = "systemtap",
     .leaves_semaphores = true,
+    .abort_signal = SIGTERM,
     .exec = exec_stap,
+    .read_line = vmt_script_results_read_line,
 };

@@ -1,6 +1,7 @@
 /* A scripted engine, for events that no real one produces on demand: engine SCENE [COUNT] */
 #include <vmtap.h>
 
+#include <fcntl.h>
 #include <stdio.h>
 #include <time.h>
 #include <unistd.h>
@@ -120,6 +121,27 @@ static void objects(void)
     vmtap_object_free(&first, 1, 0x1000, 20, "pair");
 }
 
+/* Three functions with one text. The first is compiled twice. */
+static void namesakes(void)
+{
+    static const char *const paths[] = {"db/util.x", "db/util.x", "http/util.x", "http/util.x"};
+    for (int at = 0; at < 4; at++) {
+        const char *label = vmtap_label_new_at("run", "util.x", 1, paths[at], at < 3 ? 5 : 9);
+        enter(&first, 1, 2, label);
+        vmtap_object_alloc(&first, 1, 0x1000 + (uint64_t)at, 10, "pair");
+        leave(&first, 1, 2);
+        vmtap_label_free(label);
+    }
+}
+
+static void open_files(void)
+{
+    enter(&first, 1, 2, "opener");
+    for (int at = 0; at < 3; at++)
+        close(open("/dev/null", O_RDONLY));
+    leave(&first, 1, 2);
+}
+
 int engine_main(int argc, char **argv);
 
 int engine_main(int argc, char **argv)
@@ -140,6 +162,12 @@ int engine_main(int argc, char **argv)
         collect();
     if (strstr(scene, "objects"))
         objects();
+    if (strstr(scene, "twins"))
+        namesakes();
+    if (strstr(scene, "open"))
+        open_files();
+    if (strstr(scene, "jail") && chroot("empty") != 0)
+        return 1;
     if (strstr(scene, "wait")) {
         puts("waiting");
         fflush(stdout);

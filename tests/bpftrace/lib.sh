@@ -5,37 +5,9 @@
 here=$VMTAP_SOURCE/tests/bpftrace
 unset SUDO_UID SUDO_GID
 
-need_probes() {
-    [ "${PROBES_BACKEND:-sdt}" = sdt ] || skip "this build has no sys/sdt.h probes"
-    grep -q 'define VMT_LINUX' "$VMTAP_BUILD/config.h" || skip "this build leaves out Linux"
-    grep -q 'define VMT_LIBELF' "$VMTAP_BUILD/config.h" || skip "this build has no libelf"
-}
-
-need_bpftrace() {
-    need_probes
-    need_root
-    need bpftrace "$@"
-    bpftrace -e 'BEGIN { exit(); }' >/dev/null 2>&1 || skip "bpftrace cannot load programs here"
-}
-
 # build_engine OUTPUT [FLAG...]: engine.c, with probes only.
 build_engine() {
     $CC -O2 -DVMTAP_PROBES_ONLY "${vmtap_includes[@]}" -pthread "${@:2}" -o "$1" "$here/engine.c"
-}
-
-# Folded stacks without each frame's file and line.
-plain() {
-    sed -E 's/ \([^;()]*\)//g' "$@"
-}
-
-# expect_line FILE LINE
-expect_line() {
-    grep -aFxq -- "$2" "$1" || fail "$1 lacks <$2>; it begins: $(head -n 40 "$1" | cut -c -300)"
-}
-
-# value_of FILE STACK
-value_of() {
-    STACK=$2 awk '{ value = $NF; sub(/ [0-9]+$/, "") } $0 == ENVIRON["STACK"] { print value }' "$1"
 }
 
 # figure FILE KEY-REGEX COLUMN: of the first such row of a table, in ns, bytes or ones.
@@ -70,10 +42,10 @@ interrupt() {
     wait "$1"
 }
 
-# alone SCRIPT ARGUMENT...: as its first line runs it, with tracefs in a namespace of its own.
+# alone PATH ARGUMENT...: a script, as its first line runs it, with tracefs in a namespace of its own.
 alone() {
     # shellcheck disable=SC2016 # for the inner shell
     unshare --mount sh -c '
         test -d /sys/kernel/tracing/events || mount -t tracefs tracefs /sys/kernel/tracing
-        exec "$@"' sh "$VMTAP_SOURCE/scripts/bpftrace/$1.bt" "${@:2}"
+        exec "$@"' sh "$@"
 }

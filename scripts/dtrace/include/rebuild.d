@@ -5,6 +5,7 @@
  *   this->left                                 the node of the frame that a return removed, or 0
  *   this->depth, this->links                   the depth of the thread's own stack, and of the chain
  *   this->new_node                             if not 0, a new node: this->label under this->top
+ *   this->identity                             if not 0, the label at arg4 has a path and a column
  *   this->new_join                             if not 0, a new node: this->parent, then this->own
  *   stopped                                    1 once no stack can be trusted
  *   labels[context, node]                      a node's label
@@ -35,12 +36,12 @@ long long link_of[long long, long long], depths[long long, long long], epochs[lo
 long long frames[long long, long long, long long], nodes[long long, long long, long long];
 long long levels[long long, long long, long long];
 /* By context and node. */
-long long children[long long, long long, string], joins[long long, long long, long long];
+long long children[long long, long long, string, long long], joins[long long, long long, long long];
 string labels[long long, long long];
 
 this long long context, thread, resumer, node, left, shown, new_node, new_join, parent;
 this long long link, links, depth, level, frame, top, stale, own, runs, resumes, pushes, doubts;
-this long long resumed, last;
+this long long resumed, last, size, identity;
 this string label;
 
 CONTEXT_EVENTS, STACK_EVENTS, vmtap$target:::thread-free
@@ -244,6 +245,8 @@ STACK_EVENTS
 {
     this->node = this->depth ? nodes[this->context, this->thread, this->depth] : 1;
     this->label = "[unknown]";
+    this->size = 0;
+    this->identity = 0;
 }
 
 /* A fault ends its clause, so the read has one to itself. */
@@ -251,13 +254,22 @@ PUSH_EVENTS
 /this->pushes/
 {
     this->label = copyinstr(arg4);
+    this->size = *(uint32_t *)copyin(arg4 - 16, 4);
+}
+
+/* What tells two functions of one text apart; see <vmtap/label.h>. */
+PUSH_EVENTS
+/this->size > 0 && this->size <= 416 && *(char *)copyin(arg4 + this->size - 1, 1) == 0/
+{
+    this->identity = *(long long *)copyin(arg4 - 40, 8);
 }
 
 PUSH_EVENTS
 /this->pushes/
 {
     this->top = this->node;
-    this->node = this->depth == CAP ? -this->top : children[this->context, this->top, this->label];
+    this->node = this->depth == CAP ? -this->top :
+        children[this->context, this->top, this->label, this->identity];
 }
 
 PUSH_EVENTS
@@ -267,7 +279,7 @@ PUSH_EVENTS
     this->node = node_count[this->context] + 2;
     this->new_node = this->node;
     node_count[this->context] = this->node - 1;
-    children[this->context, this->top, this->label] = this->node;
+    children[this->context, this->top, this->label, this->identity] = this->node;
     labels[this->context, this->node] = this->label;
     this->doubts -= node_count[this->context] == this->node - 1 &&
         labels[this->context, this->node] == this->label;

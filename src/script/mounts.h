@@ -1,0 +1,18 @@
+/* Mounts that bpftrace needs. Call these in its process: they give it a mount namespace of its own.
+ */
+#ifndef VMT_SCRIPT_MOUNTS_H
+#define VMT_SCRIPT_MOUNTS_H
+
+#include "attach/probes.h"
+
+/* Mounts tracefs, where it is missing and can be. */
+void vmt_provide_tracefs(void);
+
+/*
+ * bpftrace opens each mapped file as /proc/PID/root/NAME. That fails once the process has changed
+ * its root or the file is gone, and in a chroot once bpftrace has its own namespace. Then this
+ * covers /proc/PID with a copy in which it works. False sets errno.
+ */
+bool vmt_provide_files(pid_t pid, const struct vmt_probe_file *files, size_t count);
+
+#endif
