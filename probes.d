@@ -34,5 +34,5 @@ provider vmtap {
     probe code__unload(uint64_t context, uint64_t thread, uint64_t address, uint64_t bytes, char *label);
     probe stack__frame(uint64_t context, uint64_t thread, uint64_t frame, uint64_t parent, char *label);
     probe stack__publish(uint64_t context, uint64_t thread, uint64_t address);
-    probe task__join(uint64_t context, uint64_t thread, uint64_t first, uint64_t next);
+    probe task__join(uint64_t context, uint64_t thread, uint64_t first_task, uint64_t next_task);
 };
