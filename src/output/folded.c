@@ -1,6 +1,6 @@
 /* Folded stacks: one line for each stack, in the order of its frames' text. */
+#include "base/text.h"
 #include "output/exporters.h"
-#include "output/text.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
