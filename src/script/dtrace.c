@@ -27,9 +27,9 @@ static bool is_dtrace(const char *program)
 }
 
 /*
- * Copies the script with the room that was asked for, nodes for functions, and the pid in place of $target.
- * `dtrace -p` would define that, but also take the process with ptrace(), and Oracle's never lets
- * go of one that has not yet reached main().
+ * Copies the script with the room that was asked for, nodes for functions, and the pid in place of
+ * $target. `dtrace -p` would define that, but also take the process with ptrace(), and Oracle's
+ * never lets go of one that has not yet reached main().
  */
 static FILE *script_for(const struct vmt_trace *trace)
 {

@@ -355,10 +355,11 @@ int vmt_source_read(struct vmt_script_source *source, const char *name, const ch
         return VMT_FAILURE;
     const struct vmt_token *undefined = find_undefined(source);
     if (undefined)
-        return vmt_token_error(undefined,
-                               "%s is not defined; scripts/README.md lists the library's words, and "
-                               "the `use` line that each needs",
-                               undefined->text);
+        return vmt_token_error(
+            undefined,
+            "%s is not defined; scripts/README.md lists the library's words, and "
+            "the `use` line that each needs",
+            undefined->text);
     put_script_last(source);
     if (source->clauses.at[source->clauses.count - 1].file->is_library)
         return vmt_error("%s has no clause, so it would trace nothing", name);
