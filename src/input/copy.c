@@ -71,7 +71,8 @@ bool vmt_copy_more(struct vmt_copy *copy)
     if (!copy->problem &&
         (!copy->to || fwrite(copy->piece, 1, copy->length, copy->to) < copy->length ||
          fflush(copy->to) != 0))
-        copy->problem = vmt_format("cannot keep a temporary copy in %s: %s; set TMPDIR",
-                                   vmt_temporary_root(), strerror(errno));
+        copy->problem =
+            vmt_format("cannot keep a temporary copy in %s: %s; %s", vmt_temporary_root(),
+                       strerror(errno), errno == EMFILE ? "unpack the files first" : "set TMPDIR");
     return copy->length > 0 && !copy->problem;
 }

@@ -68,38 +68,69 @@ static int by_name(const void *left, const void *right)
     return strcmp(*(char *const *)left, *(char *const *)right);
 }
 
-vmt_paths vmt_find_children(const char *path)
+void vmt_listing_clear(struct vmt_listing *listing)
+{
+    vmt_paths_clear(&listing->names);
+    free(listing->folder);
+}
+
+/* Returns the place of the first name that is not before `start`. */
+static size_t look_up(struct vmt_listing *listing, const char *path, const char *start)
+{
+    char *wanted = vmt_folder_of(path);
+    bool listed = listing->folder && !strcmp(listing->folder, wanted);
+    free(listing->folder);
+    listing->folder = wanted;
+    if (!listed) {
+        DIR *folder = opendir(wanted);
+        vmt_paths_clear(&listing->names);
+        for (const struct dirent *entry; folder && (entry = readdir(folder));)
+            *VMT_APPEND(listing->names) = vmt_format("%s", entry->d_name);
+        if (folder)
+            closedir(folder);
+        if (listing->names.count)
+            qsort(listing->names.at, listing->names.count, sizeof(char *), by_name);
+    }
+    size_t low = 0;
+    for (size_t high = listing->names.count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (strcmp(listing->names.at[middle], start) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+vmt_paths vmt_find_children(struct vmt_listing *listing, const char *path)
 {
     vmt_paths found = {0};
     const char *base = vmt_base_name(path);
     size_t length = without(base, strlen(base), ".gz");
-    char *name = vmt_folder_of(path);
-    DIR *folder = opendir(name);
-    free(name);
-    for (const struct dirent *entry; folder && (entry = readdir(folder));) {
-        if (strncmp(entry->d_name, base, length) != 0 || entry->d_name[length] != '.')
-            continue;
-        const char *number = entry->d_name + length + 1;
+    bool gzipped = base[length] != '\0';
+    char *start = vmt_format("%.*s.", (int)length, base);
+    for (size_t at = look_up(listing, path, start);
+         at < listing->names.count && !strncmp(listing->names.at[at], start, length + 1); at++) {
+        const char *number = listing->names.at[at] + length + 1;
         size_t digits = without(number, strlen(number), ".gz");
-        bool gzipped = number[digits];
-        if (!digits || strspn(number, ".0123456789") < digits || gzipped != (base[length] != '\0'))
+        if (!digits || strspn(number, ".0123456789") < digits ||
+            gzipped != (number[digits] != '\0'))
             continue;
-        name = vmt_format("%.*s%s", (int)(base - path), path, entry->d_name);
+        char *name = vmt_format("%.*s%s", (int)(base - path), path, listing->names.at[at]);
         if (gzipped || is_recording_of(name, strtoull(number, NULL, 10)))
             *VMT_APPEND(found) = name;
         else
             free(name);
     }
-    if (folder)
-        closedir(folder);
-    if (found.count)
-        qsort(found.at, found.count, sizeof(char *), by_name);
+    free(start);
     return found;
 }
 
 vmt_paths vmt_find_family(const char *path)
 {
-    vmt_paths found = vmt_find_children(path);
+    struct vmt_listing listing = {0};
+    vmt_paths found = vmt_find_children(&listing, path);
+    vmt_listing_clear(&listing);
     if (vmt_is_recording(path)) {
         (void)VMT_APPEND(found);
         memmove(found.at + 1, found.at, (found.count - 1) * sizeof(char *));

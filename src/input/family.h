@@ -10,8 +10,16 @@ typedef VMT_ARRAY(char *) vmt_paths;
 void vmt_paths_clear(vmt_paths *paths);
 
 bool vmt_is_recording(const char *path);
+/* The names in the folder that was last looked into, so that many files cost one look. */
+struct vmt_listing {
+    char *folder;
+    vmt_paths names;
+};
+
+void vmt_listing_clear(struct vmt_listing *listing);
+
 /* Those beside `path`, in order. A gzipped FILE.gz has FILE.PID.gz. */
-vmt_paths vmt_find_children(const char *path);
+vmt_paths vmt_find_children(struct vmt_listing *listing, const char *path);
 /* The same after `path` itself, if that is a recording. */
 vmt_paths vmt_find_family(const char *path);
 

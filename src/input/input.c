@@ -7,6 +7,7 @@
 #include "profile/values.h"
 
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 static bool read_files(struct vmt_input *input, struct vmt_profile *profile,
@@ -230,6 +231,10 @@ int vmt_input_open(struct vmt_input *input, int count, char *const *paths)
     input->source.read = read_source;
     input->origin = UINT64_MAX;
     struct vmt_selection chosen = vmt_select_files(count, paths, input->children);
+    /* Each gzipped file keeps its unpacked copy open. */
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0 && chosen.files.count > files.rlim_cur / 2)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
     bool added = true;
     for (size_t at = 0; added && at < chosen.files.count; at++)
         added = add_file(input, chosen.files.at[at], chosen.runs.at[at]);

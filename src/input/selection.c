@@ -19,13 +19,12 @@ static bool was_seen(struct vmt_map *seen, const char *path)
     return seen->count == before;
 }
 
-/* Each look reads a folder, so a long list of files gets only so many. */
-static void mention_children(struct vmt_map *seen, int count, char *const *paths)
+static void mention_children(struct vmt_listing *listing, struct vmt_map *seen, int count,
+                             char *const *paths)
 {
-    enum { LOOKS = 32 };
     size_t left_out = 0;
-    for (int at = 0; at < count && at < LOOKS && !left_out; at++) {
-        vmt_paths children = vmt_find_children(paths[at]);
+    for (int at = 0; at < count && !left_out; at++) {
+        vmt_paths children = vmt_find_children(listing, paths[at]);
         for (size_t child = 0; child < children.count; child++)
             left_out += !was_seen(seen, children.at[child]);
         if (left_out)
@@ -47,6 +46,7 @@ struct vmt_selection vmt_select_files(int count, char *const *paths, bool childr
     static char *const usual[] = {VMT_DEFAULT_PATH};
     struct vmt_selection selection = {0};
     struct vmt_map seen = {0};
+    struct vmt_listing listing = {0};
     size_t run = 0;
     paths = count ? paths : usual;
     count = count ? count : 1;
@@ -56,7 +56,7 @@ struct vmt_selection vmt_select_files(int count, char *const *paths, bool childr
                 vmt_note("%s is named twice, and counts once", paths[at]);
             continue;
         }
-        vmt_paths more = children ? vmt_find_children(paths[at]) : (vmt_paths){0};
+        vmt_paths more = children ? vmt_find_children(&listing, paths[at]) : (vmt_paths){0};
         add(&selection, paths[at], run);
         for (size_t child = 0; child < more.count; child++)
             if (!was_seen(&seen, more.at[child]))
@@ -65,7 +65,8 @@ struct vmt_selection vmt_select_files(int count, char *const *paths, bool childr
         run++;
     }
     if (!children)
-        mention_children(&seen, count, paths);
+        mention_children(&listing, &seen, count, paths);
+    vmt_listing_clear(&listing);
     free(seen.slots);
     return selection;
 }
