@@ -112,6 +112,14 @@ static void exec_bpftrace(const struct vmt_trace *trace)
         errno = ENOTSUP;
         return;
     }
+    for (size_t at = 0; at < trace->file_count; at++) {
+        const struct vmt_probe_file *file = &trace->file[at];
+        if (strstr(file->name, " (deleted)") && !strstr(file->path, " (deleted)")) {
+            fprintf(stderr, "cannot attach to %s, for the file is gone; try vmtap record -p\n",
+                    file->name);
+            _exit(1);
+        }
+    }
     FILE *text = vmt_temporary_file();
     if (!text || fputs(trace->text, text) < 0 || fseek(text, 0, SEEK_SET) != 0 ||
         dup2(fileno(text), STDIN_FILENO) < 0)

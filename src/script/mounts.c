@@ -96,21 +96,14 @@ static void link_below_root(int copy, const char *name, int process, const char 
  */
 static void fill_root(int copy, int process)
 {
-    static const char gone[] = " (deleted)";
     char root[PATH_MAX];
     char name[PATH_MAX];
     read_link(process, "root", root);
     size_t length = strlen(root);
     DIR *mappings = list(process, "map_files");
     for (char *mapping; (mapping = next_mapping(mappings, name)); free(mapping)) {
-        if (length > 1 && !strncmp(name, root, length) && name[length] == '/')
-            continue;
-        link_below_root(copy, name, process, mapping);
-        char *end = strstr(name, gone);
-        if (end && !end[sizeof gone - 1]) {
-            *end = '\0';
+        if (length <= 1 || strncmp(name, root, length) != 0 || name[length] != '/')
             link_below_root(copy, name, process, mapping);
-        }
     }
     if (mappings)
         closedir(mappings);

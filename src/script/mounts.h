@@ -10,8 +10,8 @@ void vmt_provide_tracefs(void);
 
 /*
  * bpftrace opens each mapped file as /proc/PID/root/NAME. That fails once the process has changed
- * its root or the file is gone, and in a chroot once bpftrace has its own namespace. Then this
- * covers /proc/PID with a copy in which it works. False sets errno.
+ * its root or a mount hides the file, and in a chroot once bpftrace has its own namespace. Then
+ * this covers /proc/PID with a copy in which it works. False sets errno.
  */
 bool vmt_provide_files(pid_t pid, const struct vmt_probe_file *files, size_t count);
 

@@ -4,6 +4,7 @@
 #include "attach/semaphores.h"
 #include "base/child.h"
 #include "base/message.h"
+#include "base/text.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -45,11 +46,16 @@ static int find_probes(const struct vmt_script_session *session, struct vmt_prob
 #endif
 }
 
-static bool in_pid_namespace(void)
+/* The kernel gives the first pid namespace this number. */
+#define FIRST_PID_NAMESPACE 0xeffffffcU
+
+static ino_t pid_namespace(pid_t pid)
 {
-    /* The kernel gives the first one this number. */
     struct stat about;
-    return stat("/proc/self/ns/pid", &about) == 0 && about.st_ino != 0xeffffffc;
+    char *path = vmt_format("/proc/%d/ns/pid", (int)pid);
+    ino_t number = stat(path, &about) == 0 ? about.st_ino : FIRST_PID_NAMESPACE;
+    free(path);
+    return number;
 }
 
 /* A script is expanded for the probes that the process has. */
@@ -60,11 +66,15 @@ static int expand_script(struct vmt_script_session *session, const struct vmt_pr
                                  .file_count = found->count,
                                  .probes_only = !has_probe(found, "stack__publish"),
                                  .from_start = session->holding,
-                                 .in_namespace = in_pid_namespace(),
+                                 .in_namespace = pid_namespace(getpid()) != FIRST_PID_NAMESPACE,
                                  .lenient = job->summary.script != NULL};
     session->program = vmt_program_new(job->name, job->text, &fit);
     if (!session->program)
         return VMT_FAILURE;
+    if (fit.in_namespace && pid_namespace(session->target.pid) != pid_namespace(getpid()))
+        vmt_note("warning: process %d is in a pid namespace below this one, where a newer bpftrace "
+                 "misses tracepoints and timers; run vmtap in that namespace, or on the host",
+                 (int)session->target.pid);
     session->results.table_prefix = session->program->expansion.table_prefix;
     session->reader = (struct vmt_own_reader){.maps = &session->program->maps,
                                               .contexts = job->summary.contexts,
