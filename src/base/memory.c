@@ -27,7 +27,8 @@ void *vmt_reserve(void *array, size_t *room, size_t count, size_t size)
 {
     if (array && count <= *room)
         return array;
-    size_t wish = count + count / 2 + 2;
+    /* Spare room is zeroed, and so costs memory; a large array is cheap to grow by remapping. */
+    size_t wish = count + (count < (16 << 20) / size ? count / 2 : count / 16) + 2;
     if (wish < count || wish > SIZE_MAX / size)
         vmt_out_of_memory();
     char *grown = realloc(array, wish * size);

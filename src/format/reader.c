@@ -8,25 +8,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define HASH_NONFATAL_OOM 1
-#include <uthash.h>
-
-struct label {
-    UT_hash_handle hh;
-    uint32_t number;
-    uint32_t length;
-    char key[]; /* the kind, then the text */
-};
-
 struct stream {
-    UT_hash_handle hh;
     uint32_t number;
     bool is_context, freed;
     uint32_t offset; /* where the next chunk of the block must begin */
     uint32_t depth;
     uint64_t time;
-    uint32_t *labels; /* the file's number for each of the block's */
-    uint32_t label_count, label_room;
+    VMT_ARRAY(uint32_t) labels; /* the file's number for each of the block's */
 };
 
 struct vmt_reader {
@@ -36,12 +24,9 @@ struct vmt_reader {
     enum vmt_read result;
     uint64_t position, chunk_position;
     bool described, finished;
-    uint8_t *chunk;
-    size_t chunk_room;
-    struct stream *streams;
-    struct label *label_table;
-    struct label **labels;
-    uint32_t label_count, label_room;
+    VMT_ARRAY(uint8_t) chunk;
+    struct vmt_index streams;
+    struct vmt_interner *labels, own_labels;
     uint32_t pushed[VMT_MAX_DEPTH];
     char message[200];
 };
@@ -64,72 +49,43 @@ static bool damaged(struct vmt_reader *reader, const char *why)
                 reader->chunk_position, why);
 }
 
-static bool out_of_memory(struct vmt_reader *reader)
-{
-    return stop(reader, VMT_READ_FAILED, "%s", strerror(ENOMEM));
-}
-
-static bool intern(struct vmt_reader *reader, uint8_t kind, const char *text, size_t length,
-                   uint32_t *number)
+static uint32_t intern(struct vmt_reader *reader, uint8_t kind, const char *text, size_t length)
 {
     char key[1 + VMT_MAX_TEXT];
-    struct label *label;
     key[0] = (char)kind;
     memcpy(key + 1, text, length);
-    HASH_FIND(hh, reader->label_table, key, length + 1, label);
-    if (!label) {
-        if (reader->label_count == reader->label_room) {
-            uint32_t room = reader->label_room * 2 + 256;
-            struct label **grown = realloc(reader->labels, room * sizeof(struct label *));
-            if (!grown)
-                return out_of_memory(reader);
-            reader->labels = grown;
-            reader->label_room = room;
-        }
-        label = calloc(1, sizeof *label + length + 2);
-        if (!label)
-            return out_of_memory(reader);
-        memcpy(label->key, key, length + 1);
-        label->length = (uint32_t)length;
-        label->number = reader->label_count;
-        reader->labels[reader->label_count++] = label;
-        HASH_ADD_KEYPTR(hh, reader->label_table, label->key, length + 1, label);
-    }
-    *number = label->number;
-    return true;
+    return vmt_intern(reader->labels, key, length + 1);
 }
 
 struct vmt_reader *vmt_reader_new(FILE *file)
 {
-    struct vmt_reader *reader = calloc(1, sizeof *reader);
-    uint32_t empty;
-    if (!reader)
-        return NULL;
+    struct vmt_reader *reader = vmt_allocate(1, sizeof *reader);
     reader->file = file;
-    if (intern(reader, VMT_KIND_TEXT, "", 0, &empty))
-        return reader;
-    vmt_reader_free(reader);
-    return NULL;
+    vmt_reader_share_labels(reader, &reader->own_labels);
+    return reader;
+}
+
+void vmt_reader_share_labels(struct vmt_reader *reader, struct vmt_interner *labels)
+{
+    reader->labels = labels;
+    intern(reader, VMT_KIND_TEXT, "", 0);
 }
 
 static void free_stream(struct vmt_reader *reader, struct stream *stream)
 {
-    HASH_DEL(reader->streams, stream); /* NOLINT(clang-analyzer-unix.Malloc): uthash */
-    free(stream->labels);
-    free(stream);
+    free(stream->labels.at);
+    vmt_index_remove(&reader->streams, stream->number);
 }
 
 void vmt_reader_free(struct vmt_reader *reader)
 {
     if (!reader)
         return;
-    while (reader->streams)
-        free_stream(reader, reader->streams); /* NOLINT(clang-analyzer-unix.Malloc): uthash */
-    HASH_CLEAR(hh, reader->label_table);
-    for (uint32_t label = 0; label < reader->label_count; label++)
-        free(reader->labels[label]);
-    free(reader->labels);
-    free(reader->chunk);
+    while (reader->streams.count)
+        free_stream(reader, reader->streams.at[0].item);
+    vmt_index_clear(&reader->streams);
+    vmt_interner_clear(&reader->own_labels);
+    free(reader->chunk.at);
     free(reader);
 }
 
@@ -182,22 +138,14 @@ static bool enter_stream(struct vmt_reader *reader, uint32_t number, uint32_t of
     if (stream && stream->freed)
         free_stream(reader, stream);
     reader->stream = NULL;
-    HASH_FIND(hh, reader->streams, &number, sizeof number, stream);
-    if (!stream) {
-        stream = calloc(1, sizeof *stream);
-        if (!stream)
-            return out_of_memory(reader);
-        stream->number = number;
-        HASH_ADD(hh, reader->streams, number, sizeof number, stream);
-        if (!stream->hh.tbl) {
-            free(stream);
-            return out_of_memory(reader);
-        }
-    }
+    stream = vmt_index_get(&reader->streams, number);
+    if (!stream)
+        stream = vmt_index_add(&reader->streams, number, sizeof *stream);
+    stream->number = number;
     if (offset == 0) {
         stream->time = 0;
         stream->depth = 0;
-        stream->label_count = 0;
+        stream->labels.count = 0;
     } else if (offset != stream->offset) {
         return damaged(reader, "a chunk before this one is missing");
     }
@@ -221,30 +169,24 @@ static bool read_chunk(struct vmt_reader *reader)
     uint32_t size = vmt_get32(header);
     if (size == 0 || size > VMT_MAX_CHUNK)
         return damaged(reader, "a chunk is empty or larger than the limit of 4 MiB");
-    if (size > reader->chunk_room) {
-        reader->at = reader->end = NULL;
-        free(reader->chunk);
-        reader->chunk = malloc(size);
-        reader->chunk_room = reader->chunk ? size : 0;
-        if (!reader->chunk)
-            return out_of_memory(reader);
-    }
-    if (read_bytes(reader, reader->chunk, size) < size)
+    reader->at = reader->end = NULL;
+    VMT_EXTEND(reader->chunk, size);
+    if (read_bytes(reader, reader->chunk.at, size) < size)
         return reached_end(reader);
-    if (vmt_get32(header + 12) != vmt_checksum(reader->chunk, size))
+    if (vmt_get32(header + 12) != vmt_checksum(reader->chunk.at, size))
         return damaged(reader, "a chunk fails its checksum");
     if (!enter_stream(reader, vmt_get32(header + 4), vmt_get32(header + 8), size))
         return false;
-    reader->at = reader->chunk;
-    reader->end = reader->chunk + size;
+    reader->at = reader->chunk.at;
+    reader->end = reader->chunk.at + size;
     return true;
 }
 
 static bool resolve(struct vmt_reader *reader, uint64_t number, uint32_t *label)
 {
-    if (number > reader->stream->label_count)
+    if (number > reader->stream->labels.count)
         return damaged(reader, "a record names a label that was never defined");
-    *label = number ? reader->stream->labels[number - 1] : 0;
+    *label = number ? reader->stream->labels.at[number - 1] : 0;
     return true;
 }
 
@@ -259,20 +201,13 @@ static size_t label_length(const char *bytes, size_t count)
 static bool define_label(struct vmt_reader *reader, const struct vmt_record *record)
 {
     struct stream *stream = reader->stream;
-    if (stream->label_count == VMT_MAX_LABELS)
+    if (stream->labels.count == VMT_MAX_LABELS)
         return damaged(reader, "a block has more than the limit of 65535 labels");
-    if (stream->label_count == stream->label_room) {
-        uint32_t room = stream->label_room * 2 + 16;
-        uint32_t *grown = realloc(stream->labels, room * sizeof *grown);
-        if (!grown)
-            return out_of_memory(reader);
-        stream->labels = grown;
-        stream->label_room = room;
-    }
     uint64_t kind = record->as.at[0].number;
-    return intern(reader, kind <= VMT_KIND_TEXT ? (uint8_t)kind : VMT_KIND_FUNCTION, record->text,
-                  label_length(record->text, record->count),
-                  &stream->labels[stream->label_count++]);
+    *VMT_APPEND(stream->labels) =
+        intern(reader, kind <= VMT_KIND_TEXT ? (uint8_t)kind : VMT_KIND_FUNCTION, record->text,
+               label_length(record->text, record->count));
+    return true;
 }
 
 static bool decode_tail(struct vmt_reader *reader, char form, const uint8_t *at, const uint8_t *end,
@@ -404,17 +339,17 @@ const char *vmt_reader_message(const struct vmt_reader *reader)
     return reader->message;
 }
 
-struct vmt_text vmt_reader_label(const struct vmt_reader *reader, uint32_t label)
+struct vmt_text vmt_interned_label(const struct vmt_interner *labels, uint32_t label)
 {
-    const struct label *found = reader->labels[label];
-    const char *text = found->key + 1;
-    return (struct vmt_text){text, (uint32_t)strlen(text), (enum vmt_kind)found->key[0], text,
-                             found->length};
+    const struct vmt_interned *found = &labels->texts.at[label];
+    const char *text = found->text + 1;
+    return (struct vmt_text){text, text, (uint32_t)strlen(text), (uint32_t)found->length - 1,
+                             (enum vmt_kind)found->text[0]};
 }
 
-uint32_t vmt_reader_labels(const struct vmt_reader *reader)
+struct vmt_text vmt_reader_label(const struct vmt_reader *reader, uint32_t label)
 {
-    return reader->label_count;
+    return vmt_interned_label(reader->labels, label);
 }
 
 uint64_t vmt_reader_position(const struct vmt_reader *reader)

@@ -8,6 +8,7 @@
 #ifndef VMT_FORMAT_READER_H
 #define VMT_FORMAT_READER_H
 
+#include "base/memory.h"
 #include "format/records.h"
 
 #include <stdio.h>
@@ -16,11 +17,11 @@ struct vmt_reader;
 
 struct vmt_text {
     const char *text; /* NUL-terminated, with no NUL inside; it may not be UTF-8 */
-    uint32_t length;
-    enum vmt_kind kind;
     /* What tells it from other labels: its text, then any place, as in <vmtap/label.h>. */
     const char *key;
-    uint32_t key_length;
+    uint32_t length;
+    uint32_t key_length : 28;
+    enum vmt_kind kind : 4;
 };
 
 enum vmt_read {
@@ -31,10 +32,10 @@ enum vmt_read {
     VMT_READ_FOREIGN,
     VMT_READ_NEWER,
     VMT_READ_DAMAGED,
-    VMT_READ_FAILED, /* an I/O error, or no memory */
+    VMT_READ_FAILED, /* an I/O error */
 };
 
-/* The reader never seeks and does not close `file`. NULL: no memory. */
+/* The reader never seeks and does not close `file`. */
 struct vmt_reader *vmt_reader_new(FILE *file);
 void vmt_reader_free(struct vmt_reader *reader);
 
@@ -51,7 +52,13 @@ const char *vmt_reader_message(const struct vmt_reader *reader);
  * Labels are numbered densely from 0 across the file, and their text lives as long as the reader.
  */
 struct vmt_text vmt_reader_label(const struct vmt_reader *reader, uint32_t label);
-uint32_t vmt_reader_labels(const struct vmt_reader *reader);
+
+/*
+ * Before the first record: numbers labels in `labels` instead, so that whoever keeps them needs no
+ * copy. Each is a byte for its kind and then its key. The first must be the empty text.
+ */
+void vmt_reader_share_labels(struct vmt_reader *reader, struct vmt_interner *labels);
+struct vmt_text vmt_interned_label(const struct vmt_interner *labels, uint32_t label);
 
 /* How many bytes of the file have been read. */
 uint64_t vmt_reader_position(const struct vmt_reader *reader);

@@ -8,12 +8,12 @@
 
 #define FARTHEST ((int64_t)VMT_END_OF_TIME)
 
-void vmt_profile_begin(struct vmt_profile *profile, const struct vmt_reader *reader,
-                       const char *path)
+void vmt_profile_begin(struct vmt_profile *profile, struct vmt_reader *reader, const char *path)
 {
     struct vmt_feed *feed = profile->feed = vmt_allocate(1, sizeof *feed);
     feed->profile = profile;
     feed->reader = reader;
+    vmt_reader_share_labels(reader, &profile->tree.keys);
     feed->process = VMT_APPEND(profile->processes);
     feed->process->path = vmt_tree_label(&profile->tree, VMT_KIND_TEXT, path, strlen(path));
 }
@@ -344,7 +344,6 @@ void vmt_profile_end(struct vmt_profile *profile, bool cut)
     uint64_t end = process->end < profile->filter.to ? process->end : profile->filter.to;
     profile->end = end > profile->end ? end : profile->end;
     free(feed->lanes.at);
-    free(feed->labels.at);
     free(feed->lane_numbers.slots);
     free(feed->context_numbers.slots);
     free(feed->track_numbers.slots);

@@ -2,15 +2,6 @@
 
 #include <stdlib.h>
 
-void vmt_feed_learn_labels(struct vmt_feed *feed, uint32_t count)
-{
-    while (feed->labels.count < count) {
-        struct vmt_text text = vmt_reader_label(feed->reader, (uint32_t)feed->labels.count);
-        *VMT_APPEND(feed->labels) =
-            vmt_tree_label(&feed->profile->tree, text.kind, text.key, text.key_length);
-    }
-}
-
 uint32_t vmt_feed_context(struct vmt_feed *feed, uint64_t stream)
 {
     struct vmt_profile *profile = feed->profile;

@@ -66,18 +66,16 @@ struct vmt_feed {
     bool tracing;
     struct vmt_lane *lane; /* of the last record */
     VMT_ARRAY(struct vmt_lane *) lanes;
-    VMT_ARRAY(uint32_t) labels;
     struct vmt_map lane_numbers, context_numbers, track_numbers;
     struct vmt_queue *queue;
 };
 
-void vmt_feed_learn_labels(struct vmt_feed *feed, uint32_t count);
-
+/* The reader numbers labels as the tree does. */
 static inline uint32_t vmt_feed_label(struct vmt_feed *feed, union vmt_name name)
 {
-    if (name.label >= feed->labels.count)
-        vmt_feed_learn_labels(feed, name.label + 1);
-    return feed->labels.at[name.label];
+    if (name.label >= feed->profile->tree.labels.count)
+        vmt_tree_learn_labels(&feed->profile->tree);
+    return name.label;
 }
 
 static inline uint32_t vmt_lane_node(const struct vmt_lane *lane)

@@ -197,10 +197,9 @@ static void rename_label(struct vmt_namesakes *namesakes, const struct namesake 
     free(text);
 }
 
-/* In this order, the paths that end most like one are its neighbours. */
+/* The group is sorted, so the paths that end most like one are its neighbours. */
 static void rename_group(struct vmt_namesakes *namesakes, struct namesake *group, size_t count)
 {
-    qsort(group, count, sizeof *group, by_end_of_path);
     for (size_t first = 0, end = 0; first < count; first = end) {
         while (end < count && by_end_of_path(&group[first], &group[end]) == 0)
             end++;
@@ -214,38 +213,63 @@ static void rename_group(struct vmt_namesakes *namesakes, struct namesake *group
     }
 }
 
-static uint64_t hash_of(const struct vmt_text *label)
+static int by_text(const struct namesake *one, const struct namesake *other)
 {
-    return vmt_label_hash(label->kind, label->key, strlen(label->key));
+    return strcmp(one->label->key, other->label->key);
+}
+
+static int by_text_and_path(const void *left, const void *right)
+{
+    int order = by_text(left, right);
+    return order ? order : by_end_of_path(left, right);
+}
+
+static void rename_bucket(struct vmt_namesakes *namesakes, struct vmt_text *labels, uint32_t newest)
+{
+    VMT_ARRAY(struct namesake) all = {0};
+    for (uint32_t label = newest; label; label = namesakes->older.at[label])
+        *VMT_APPEND(all) = (struct namesake){&labels[label], recorded_place(&labels[label])};
+    qsort(all.at, all.count, sizeof *all.at, by_text_and_path);
+    for (size_t first = 0, end = 0; first < all.count; first = end) {
+        while (end < all.count && by_text(&all.at[first], &all.at[end]) == 0)
+            end++;
+        if (end - first > 1)
+            rename_group(namesakes, &all.at[first], end - first);
+    }
+    free(all.at);
+}
+
+static uint32_t *bucket_of(const struct vmt_namesakes *namesakes, const struct vmt_text *label)
+{
+    return &namesakes
+                ->newest[vmtap_label_hash_(label->key, strlen(label->key)) % namesakes->buckets];
 }
 
 void vmt_tell_apart(struct vmt_namesakes *namesakes, struct vmt_text *labels, size_t count)
 {
     uint32_t first = (uint32_t)namesakes->older.count;
-    VMT_ARRAY(struct namesake) group = {0};
+    if (count > namesakes->buckets) {
+        free(namesakes->newest);
+        namesakes->buckets = 2 * count;
+        namesakes->newest = vmt_allocate(namesakes->buckets, sizeof *namesakes->newest);
+        first = 0;
+    }
     VMT_EXTEND(namesakes->older, count);
-    uint32_t *older = namesakes->older.at;
     for (uint32_t label = first; label < count; label++) {
-        if (labels[label].kind != VMT_KIND_FUNCTION)
-            continue;
-        older[label] = vmt_map_get(&namesakes->newest, hash_of(&labels[label]), 0);
-        vmt_map_set(&namesakes->newest, hash_of(&labels[label]), 0, label);
+        if (labels[label].kind == VMT_KIND_FUNCTION) {
+            uint32_t *bucket = bucket_of(namesakes, &labels[label]);
+            namesakes->older.at[label] = *bucket;
+            *bucket = label;
+        }
     }
-    for (uint32_t label = first; label < count; label++) {
-        if (!older[label] || vmt_map_get(&namesakes->newest, hash_of(&labels[label]), 0) != label)
-            continue;
-        group.count = 0;
-        for (uint32_t member = label; member; member = older[member])
-            *VMT_APPEND(group) =
-                (struct namesake){&labels[member], recorded_place(&labels[member])};
-        rename_group(namesakes, group.at, group.count);
-    }
-    free(group.at);
+    for (uint32_t label = first; label < count; label++)
+        if (namesakes->older.at[label] && *bucket_of(namesakes, &labels[label]) == label)
+            rename_bucket(namesakes, labels, label);
 }
 
 void vmt_namesakes_clear(struct vmt_namesakes *namesakes)
 {
-    free(namesakes->newest.slots);
+    free(namesakes->newest);
     free(namesakes->older.at);
     vmt_interner_clear(&namesakes->texts);
 }

@@ -31,8 +31,9 @@ bool vmt_text_matches(const struct vmt_text *label, const char *pattern);
 
 /* The functions that share each text. Empty when zeroed. */
 struct vmt_namesakes {
-    struct vmt_map newest;     /* by the hash of a text */
-    VMT_ARRAY(uint32_t) older; /* for each label seen so far: the one before with its text, or 0 */
+    uint32_t *newest; /* the label of each bucket, by the hash of its text; or 0 */
+    size_t buckets;
+    VMT_ARRAY(uint32_t) older; /* for each label seen so far: the one before in its bucket, or 0 */
     struct vmt_interner texts;
 };
 

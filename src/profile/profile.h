@@ -89,9 +89,8 @@ uint64_t vmt_process_origin(const struct vmt_record *process);
 void vmt_profile_prepare(struct vmt_profile *profile, uint64_t origin,
                          const struct vmt_filter *filter, const struct vmt_observer *observer);
 
-/* For each recording: begin, add each record that `reader` gives, and end. */
-void vmt_profile_begin(struct vmt_profile *profile, const struct vmt_reader *reader,
-                       const char *path);
+/* For each recording: begin before `reader` has read anything, add each record, and end. */
+void vmt_profile_begin(struct vmt_profile *profile, struct vmt_reader *reader, const char *path);
 void vmt_profile_add(struct vmt_profile *profile, const struct vmt_record *record);
 void vmt_profile_end(struct vmt_profile *profile, bool cut);
 

@@ -1,5 +1,8 @@
 #include "profile/runs.h"
 
+#include "profile/functions.h"
+#include "profile/values.h"
+
 #include <math.h>
 
 /* Welford's sums. One that starts at zero is right for a function that earlier runs lacked. */
@@ -20,19 +23,22 @@ static void add_run(struct vmt_moments *moments, uint64_t sum, unsigned runs)
 void vmt_runs_add(void *data, const struct vmt_profile *profile)
 {
     struct vmt_runs *runs = data;
-    struct vmt_function *functions = vmt_tree_functions(&profile->tree);
-    functions[0].self = functions[0].total = vmt_tree_sum(&profile->tree);
+    struct vmt_functions functions = vmt_tree_functions(&profile->tree);
+    unsigned values = runs->values & vmt_profile_values(profile);
     runs->count++;
-    for (enum vmt_value value = 0; value < VMT_VALUES; value++) {
-        if (!(runs->values >> value & 1) || !vmt_profile_has(profile, value))
-            continue;
-        VMT_EXTEND(runs->of[value], profile->tree.labels.count);
-        for (size_t label = 0; label < profile->tree.labels.count; label++)
+    for (uint32_t label = 0; label < profile->tree.labels.count; label++) {
+        struct vmt_function function = vmt_function_of(&functions, label);
+        if (label == 0)
+            function.self = function.total = vmt_tree_sum(&profile->tree);
+        for (enum vmt_value value = 0; value < VMT_VALUES; value++) {
+            if (!(values >> value & 1))
+                continue;
+            VMT_EXTEND(runs->of[value], profile->tree.labels.count);
             add_run(&runs->of[value].at[label],
-                    (runs->by_total ? functions[label].total : functions[label].self).of[value],
-                    runs->count);
+                    (runs->by_total ? function.total : function.self).of[value], runs->count);
+        }
     }
-    free(functions);
+    vmt_functions_clear(&functions);
 }
 
 void vmt_runs_clear(struct vmt_runs *runs)

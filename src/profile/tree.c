@@ -14,6 +14,7 @@ void vmt_tree_clear(struct vmt_tree *tree)
 {
     free(tree->labels.at);
     free(tree->nodes.at);
+    free(tree->first_nodes.at);
     free(tree->children.slots);
     vmt_interner_clear(&tree->keys);
     vmt_namesakes_clear(&tree->namesakes);
@@ -27,12 +28,14 @@ uint32_t vmt_tree_label(struct vmt_tree *tree, enum vmt_kind kind, const char *t
     memcpy(key + 1, text, length);
     uint32_t label = vmt_intern(&tree->keys, key, length + 1);
     free(key);
-    if (label == tree->labels.count) {
-        const char *kept = tree->keys.texts.at[label].text + 1;
-        *VMT_APPEND(tree->labels) =
-            (struct vmt_text){kept, (uint32_t)strlen(kept), kind, kept, (uint32_t)length};
-    }
+    vmt_tree_learn_labels(tree);
     return label;
+}
+
+void vmt_tree_learn_labels(struct vmt_tree *tree)
+{
+    for (uint32_t label = (uint32_t)tree->labels.count; label < tree->keys.texts.count; label++)
+        *VMT_APPEND(tree->labels) = vmt_interned_label(&tree->keys, label);
 }
 
 void vmt_tree_tell_apart(struct vmt_tree *tree)
@@ -54,7 +57,10 @@ static uint32_t add_child(struct vmt_tree *tree, uint32_t parent, uint32_t label
     node->focused =
         !tree->focus || (parent && above->focused) || vmt_tree_matches(tree, label, tree->focus);
     above->child = number;
-    vmt_map_set(&tree->children, parent, label, number);
+    if (tree->first_nodes.at[label])
+        vmt_map_set(&tree->children, parent, label, number);
+    else
+        tree->first_nodes.at[label] = number;
     return number;
 }
 
@@ -63,7 +69,11 @@ __attribute__((noinline)) static uint32_t look_up(struct vmt_tree *tree, uint32_
 {
     if (tree->nodes.at[parent].depth == VMT_MAX_DEPTH)
         return parent;
-    uint32_t child = vmt_map_get(&tree->children, parent, label);
+    if (label >= tree->first_nodes.count)
+        VMT_EXTEND(tree->first_nodes, label + 1);
+    uint32_t child = tree->first_nodes.at[label];
+    if (child && tree->nodes.at[child].parent != parent)
+        child = vmt_map_get(&tree->children, parent, label);
     if (!child)
         child = add_child(tree, parent, label);
     struct vmt_recent *recent = tree->nodes.at[parent].recent;
@@ -108,31 +118,4 @@ struct vmt_values *vmt_tree_totals(const struct vmt_tree *tree)
         vmt_values_add(&totals[tree->nodes.at[node].parent], &totals[node]);
     }
     return totals;
-}
-
-struct vmt_function *vmt_tree_functions(const struct vmt_tree *tree)
-{
-    const struct vmt_node *nodes = tree->nodes.at;
-    struct vmt_values *totals = vmt_tree_totals(tree);
-    struct vmt_function *functions = vmt_allocate(tree->labels.count, sizeof *functions);
-    uint32_t *on_stack = vmt_allocate(tree->labels.count, sizeof *on_stack);
-    for (uint32_t label = 0; label < tree->labels.count; label++)
-        functions[label].label = label;
-    for (uint32_t node = nodes[0].child; node;) {
-        struct vmt_function *function = &functions[nodes[node].label];
-        vmt_values_add(&function->self, &nodes[node].self);
-        if (on_stack[function->label]++ == 0)
-            vmt_values_add(&function->total, &totals[node]);
-        if (nodes[node].child) {
-            node = nodes[node].child;
-            continue;
-        }
-        for (; node && !nodes[node].sibling; node = nodes[node].parent)
-            on_stack[nodes[node].label]--;
-        on_stack[nodes[node].label] -= node != 0;
-        node = nodes[node].sibling;
-    }
-    free(on_stack);
-    free(totals);
-    return functions;
 }

@@ -44,9 +44,10 @@ struct vmt_node {
 struct vmt_tree {
     VMT_ARRAY(struct vmt_node) nodes;
     VMT_ARRAY(struct vmt_text) labels;
-    const char *focus; /* a function, as for vmt_text_matches(); NULL for all */
-    struct vmt_map children;
-    struct vmt_interner keys; /* of the labels, each after a byte for its kind */
+    const char *focus;               /* a function, as for vmt_text_matches(); NULL for all */
+    VMT_ARRAY(uint32_t) first_nodes; /* of each label, or 0 */
+    struct vmt_map children;         /* the other nodes, by parent and label */
+    struct vmt_interner keys;        /* of the labels, each after a byte for its kind */
     struct vmt_namesakes namesakes;
 };
 
@@ -56,6 +57,8 @@ void vmt_tree_clear(struct vmt_tree *tree);
 /* Each finds or adds one. `text` may be a key. A node at the greatest depth is its own child. */
 uint32_t vmt_tree_label(struct vmt_tree *tree, enum vmt_kind kind, const char *text, size_t length);
 uint32_t vmt_tree_child(struct vmt_tree *tree, uint32_t parent, uint32_t label);
+/* After a reader has added to `keys`. */
+void vmt_tree_learn_labels(struct vmt_tree *tree);
 /* The stack of one frame such as [unknown]. */
 uint32_t vmt_tree_gap(struct vmt_tree *tree, const char *text);
 
@@ -85,15 +88,6 @@ struct vmt_values vmt_tree_sum(const struct vmt_tree *tree);
 
 /* For each node, its own values and all those beneath it. Free the array. */
 struct vmt_values *vmt_tree_totals(const struct vmt_tree *tree);
-
-/* One for each label. `total` counts a stack once, however often the label is on it. */
-struct vmt_function {
-    uint32_t label;
-    struct vmt_values self, total;
-};
-
-/* Indexed by label. Free the array. */
-struct vmt_function *vmt_tree_functions(const struct vmt_tree *tree);
 
 static inline int vmt_compare(uint64_t left, uint64_t right)
 {

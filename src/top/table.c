@@ -174,7 +174,7 @@ static void put_functions(struct vmt_sheet *sheet, const struct vmt_top_table *t
         const char *label = table->functions.at[at].label;
         const struct vmtap_label_head_ *head = vmt_label_head(label);
         texts[at + 1] =
-            (struct vmt_text){label, (uint32_t)strlen(label), head->kind, label, head->length};
+            (struct vmt_text){label, label, (uint32_t)strlen(label), head->length, head->kind};
     }
     vmt_tell_apart(&namesakes, texts, count + 1);
     for (size_t at = 0; at < count; at++) {

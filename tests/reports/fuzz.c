@@ -62,8 +62,11 @@ static bool read_memory(struct vmt_source *source, struct vmt_profile *profile,
     vmt_profile_prepare(profile, result == VMT_READ_RECORD ? vmt_process_origin(&record) : 0,
                         &memory->filter, observer);
     if (result == VMT_READ_RECORD) {
+        vmt_reader_free(reader);
+        rewind(file);
+        reader = vmt_reader_new(file);
         vmt_profile_begin(profile, reader, "input");
-        for (; result == VMT_READ_RECORD; result = vmt_reader_next(reader, &record))
+        while ((result = vmt_reader_next(reader, &record)) == VMT_READ_RECORD)
             vmt_profile_add(profile, &record);
         vmt_profile_end(profile, result != VMT_READ_END);
     } else {

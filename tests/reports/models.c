@@ -1,5 +1,6 @@
 /* Holds the profile's data structures against slow and obvious models, on seeded random input. */
 #include "format/stream.h"
+#include "profile/functions.h"
 #include "profile/profile.h"
 #include "profile/statistics.h"
 #include "unit.h"
@@ -182,16 +183,17 @@ START_TEST(a_window_of_a_trace_has_the_times_and_calls_of_its_program)
     while (vmt_reader_next(reader, &record) == VMT_READ_RECORD)
         vmt_profile_add(profile, &record);
     vmt_profile_end(profile, true);
-    struct vmt_function *functions = vmt_tree_functions(&profile->tree);
+    struct vmt_functions functions = vmt_tree_functions(&profile->tree);
     for (int at = 0; at < FUNCTIONS; at++) {
-        const struct vmt_function *function = &functions[vmt_tree_label(
-            &profile->tree, VMT_KIND_FUNCTION, &(char){(char)('a' + at)}, 1)];
+        struct vmt_function function =
+            vmt_function_of(&functions, vmt_tree_label(&profile->tree, VMT_KIND_FUNCTION,
+                                                       &(char){(char)('a' + at)}, 1));
         ck_assert_uint_gt(model.self[at], 0);
-        ck_assert_uint_eq(function->self.of[VMT_TIME], model.self[at]);
-        ck_assert_uint_eq(function->total.of[VMT_TIME], model.total[at]);
-        ck_assert_uint_eq(function->self.of[VMT_CALLS], model.calls[at]);
+        ck_assert_uint_eq(function.self.of[VMT_TIME], model.self[at]);
+        ck_assert_uint_eq(function.total.of[VMT_TIME], model.total[at]);
+        ck_assert_uint_eq(function.self.of[VMT_CALLS], model.calls[at]);
     }
-    free(functions);
+    vmt_functions_clear(&functions);
     vmt_profile_free(profile);
     vmt_reader_free(reader);
     fclose(file);

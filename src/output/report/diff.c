@@ -1,5 +1,7 @@
 #include "output/report/diff.h"
 
+#include "profile/functions.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -9,7 +11,7 @@ struct row {
 };
 
 struct functions {
-    struct vmt_function *of[2];
+    struct vmt_functions of[2];
     uint32_t *pairs;
     bool *paired; /* for each of before's labels */
 };
@@ -87,16 +89,17 @@ static void rank(struct vmt_ranking *ranking, const struct vmt_report sides[2],
             if (side == 0 && functions->paired[label])
                 continue;
             uint32_t old = side ? functions->pairs[label] : label;
-            const struct vmt_function *before = old || !side ? &functions->of[0][old] : &absent;
-            const struct vmt_function *after = side ? &functions->of[1][label] : &absent;
+            const struct vmt_function before =
+                old || !side ? vmt_function_of(&functions->of[0], old) : absent;
+            const struct vmt_function after =
+                side ? vmt_function_of(&functions->of[1], label) : absent;
             const struct vmt_values *values[] = {
-                sides->by_total ? &before->total : &before->self,
-                sides->by_total ? &after->total : &after->self,
+                sides->by_total ? &before.total : &before.self,
+                sides->by_total ? &after.total : &after.self,
             };
             struct row row = {vmt_change_of(grains, values),
-                              before == &absent ? NULL
-                                                : vmt_tree_text(&sides[0].profile->tree, old),
-                              after == &absent ? NULL : vmt_tree_text(tree, label)};
+                              side && !old ? NULL : vmt_tree_text(&sides[0].profile->tree, old),
+                              !side ? NULL : vmt_tree_text(tree, label)};
             if (sides->runs)
                 row.change = change_of_runs(sides, value, row.before ? old : VMT_NO_LABEL,
                                             row.after ? label : VMT_NO_LABEL);
@@ -211,8 +214,8 @@ void vmt_write_diff(struct vmt_report sides[2], unsigned values)
         if (values >> value & 1)
             put_value(sides, &functions, value);
     vmt_sheet_close(sides->sheet);
-    free(functions.of[0]);
-    free(functions.of[1]);
+    vmt_functions_clear(&functions.of[0]);
+    vmt_functions_clear(&functions.of[1]);
     free(functions.pairs);
     free(functions.paired);
 }

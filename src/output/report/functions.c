@@ -1,10 +1,12 @@
 /* The default view: self and total by function. */
 #include "output/report/report.h"
 
+#include "profile/functions.h"
+
 #include <string.h>
 
 struct row {
-    const struct vmt_function *function;
+    uint32_t label;
     const char *text;
     uint64_t first, second;
 };
@@ -51,25 +53,27 @@ bool vmt_report_functions(struct vmt_report *report)
     if (!vmt_report_read(report, NULL))
         return false;
     const struct vmt_tree *tree = &report->profile->tree;
-    struct vmt_function *functions = vmt_tree_functions(tree);
+    struct vmt_functions functions = vmt_tree_functions(tree);
     struct vmt_ranking ranking = {
         .limit = vmt_report_limit(report, 30), .size = sizeof(struct row), .order = by_rank};
     uint64_t whole = 0;
     for (uint32_t label = 0; label < tree->labels.count; label++) {
-        const struct vmt_function *function = &functions[label];
-        uint64_t self = function->self.of[report->value];
-        uint64_t total = function->total.of[report->value];
-        bool called = report->value == VMT_TIME && function->total.of[VMT_CALLS];
+        struct vmt_function function = vmt_function_of(&functions, label);
+        uint64_t self = function.self.of[report->value];
+        uint64_t total = function.total.of[report->value];
+        bool called = report->value == VMT_TIME && function.total.of[VMT_CALLS];
         vmt_add(&whole, self);
-        if (report->json ? memcmp(&function->total, &none, sizeof none) != 0 : total || called)
-            vmt_ranking_offer(&ranking, &(struct row){function, vmt_tree_text(tree, label),
+        if (report->json ? memcmp(&function.total, &none, sizeof none) != 0 : total || called)
+            vmt_ranking_offer(&ranking, &(struct row){label, vmt_tree_text(tree, label),
                                                       report->by_total ? total : self,
                                                       report->by_total ? self : total});
     }
     const struct row *rows = vmt_ranking_finish(&ranking);
     vmt_begin_table(vmt_report_begin(report), "functions");
-    for (size_t at = 0; at < ranking.count; at++)
-        put_function(report, rows[at].function, whole);
+    for (size_t at = 0; at < ranking.count; at++) {
+        struct vmt_function function = vmt_function_of(&functions, rows[at].label);
+        put_function(report, &function, whole);
+    }
     vmt_report_end_table(report, ranking.count, ranking.offered, NULL);
     if (!ranking.count)
         vmt_put_words(report->sheet, "No function has any %s.\n",
@@ -77,6 +81,6 @@ bool vmt_report_functions(struct vmt_report *report)
     vmt_report_hint(report);
     vmt_sheet_close(report->sheet);
     free(ranking.items);
-    free(functions);
+    vmt_functions_clear(&functions);
     return true;
 }
