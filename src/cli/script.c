@@ -175,7 +175,7 @@ int cli_script(int argc, char **argv)
             status = cli_bad_option("script", option, argv);
         else if (option == 'e' && (job.name || job.text))
             status = vmt_usage_error("script", "give one script: a name, a file or -e PROGRAM");
-        else if ((wanted = set_option(&job, option, optarg)))
+        else if ((wanted = set_option(&job, option, optarg ? optarg : "")))
             status = vmt_usage_error("script", "\"%s\" is not %s", optarg, wanted);
     }
     job.command = optind < argc ? argv + optind : NULL;

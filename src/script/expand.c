@@ -224,7 +224,8 @@ static void call(struct expander *expander, const struct vmt_definition *definit
 {
     vmt_token_array body = {0};
     for (size_t at = 0; at < definition->body.count; at++)
-        if (!substitute(&body, &definition->body.at[at], definition->parameters, arguments))
+        if (arguments.count == 0 ||
+            !substitute(&body, &definition->body.at[at], definition->parameters, arguments))
             *VMT_APPEND(body) = definition->body.at[at];
     use(expander, definition);
     expand_statements(expander, (struct vmt_tokens){body.at, body.count});

@@ -69,7 +69,7 @@ static void note_keys(const struct search *search, size_t at, vmt_named_maps *ma
     for (size_t from = at + 2, count = 0, to; from < list.count; from = to + 1, count++) {
         to = vmt_tokens_find(list, from, ",");
         if (count > 0 && vmt_token_is(list, from, "$_resumer"))
-            memcpy(keys + count - 1, "cro", 3);
+            memcpy(keys + count - 1, "cro", sizeof "cro");
         else if (!keys[count])
             keys[count] = is_node(search, from, to) ? 'n' : '.';
     }

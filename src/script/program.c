@@ -72,7 +72,7 @@ static void write_clauses(struct writer *writer, struct vmt_tokens tokens)
         if (!one_line && !is_else && (ended || closes || token->begins_line)) {
             int indent = depth + (depth > 0 && !ended && !closes && !opens);
             line_start = ftell(writer->out) + 1;
-            fprintf(writer->out, at == 0 ? "" : "\n%*s", INDENT * indent, "");
+            fprintf(writer->out, "%s%*s", at == 0 ? "" : "\n", INDENT * indent, "");
         } else if (token->spaced || ended || closes) {
             fputc(' ', writer->out);
         }
