@@ -1,4 +1,5 @@
 /* The reader, on bytes written out by hand from vmtap-recording(5), and the units of options. */
+#include "format/label.h"
 #include "format/reader.h"
 #include "format/units.h"
 #include "format/wire.h"
@@ -163,7 +164,54 @@ START_TEST(times_rates_and_sizes_are_read_as_people_write_them)
     }
 }
 
-UNIT_MAIN("format", the_checksum_is_crc32c, unknown_records_are_skipped_and_still_move_the_time,
+static struct vmtap_label_place_ place_of(const char *label)
+{
+    struct vmtap_label_place_ place;
+    memcpy(&place, label - 40, sizeof place);
+    return place;
+}
+
+/* The offsets are those that the tracers' scripts read. */
+START_TEST(a_place_leaves_the_text_alone_and_is_told_by_the_last_byte)
+{
+    static const char bytes[] = "f (a.lua:2)\0"
+                                "7:db/a.lua";
+    const char *plain = vmtap_label_make_(16, "f", "a.lua", 2);
+    const char *placed = vmtap_label_make_at_(17, "f", "a.lua", 2, "./db/a.lua", 7);
+    const char *again = vmtap_label_make_at_(18, "f", "a.lua", 2, "db/a.lua", 7);
+    const char *beside = vmtap_label_make_at_(19, "f", "a.lua", 2, "db/a.lua", 8);
+    ck_assert_str_eq(plain, placed);
+    ck_assert_int_eq(plain[vmt_label_head(plain)->length - 1], ')');
+    ck_assert_uint_eq(vmt_label_head(placed)->length, sizeof bytes);
+    ck_assert_mem_eq(placed, bytes, sizeof bytes);
+    ck_assert_str_eq(placed + place_of(placed).path, "db/a.lua");
+    ck_assert_uint_eq(place_of(placed).column, 7);
+    ck_assert_uint_eq(place_of(placed).identity, place_of(again).identity);
+    ck_assert_uint_ne(place_of(placed).identity, place_of(beside).identity);
+    for (const char *const *label = (const char *[]){plain, placed, again, beside, NULL}; *label;
+         label++)
+        vmtap_label_destroy_(*label);
+}
+END_TEST
+
+START_TEST(long_paths_that_differ_in_the_middle_fit_and_stay_apart)
+{
+    char path[2000] = "";
+    memset(path, 'p', sizeof path - 1);
+    const char *one = vmtap_label_make_at_(16, path, "a.lua", 2, path, INT32_MAX);
+    path[1000] = 'q';
+    const char *other = vmtap_label_make_at_(17, "f", "a.lua", 2, path, INT32_MAX);
+    ck_assert_uint_le(vmt_label_head(one)->length, VMTAP_LABEL_BYTES_);
+    ck_assert(vmt_label_is_sound(one, vmt_label_head(one)->length));
+    ck_assert_str_ne(one + place_of(one).path, other + place_of(other).path);
+    vmtap_label_destroy_(one);
+    vmtap_label_destroy_(other);
+}
+END_TEST
+
+UNIT_MAIN("format", a_place_leaves_the_text_alone_and_is_told_by_the_last_byte,
+          long_paths_that_differ_in_the_middle_fit_and_stay_apart, the_checksum_is_crc32c,
+          unknown_records_are_skipped_and_still_move_the_time,
           a_file_cut_at_any_byte_is_read_as_far_as_it_is_whole, any_flipped_bit_is_noticed,
           a_newer_version_is_named, what_passes_a_limit_or_cannot_be_is_refused,
           times_rates_and_sizes_are_read_as_people_write_them)

@@ -351,6 +351,26 @@ pageTest("losses are shown", () => [compose("lossy.rec",
     "process tick\ncontext 1 lua\nstack main\nsample 1ms\nlose 9\nstack main\nsample 1ms\nunfinished")],
 async (page) => assert.match(await text(page, "#warnings"), /lossy.rec is incomplete: .*lacks its end/));
 
+pageTest("time that was not sampled, and the recorder's notes, are shown", () => [compose("late.rec",
+    'process tick\ncontext 1 lua\nstack main\nsample 3ms\nstack "[not sampled]"\nsample 1ms\nnote "no <b>room"')],
+async (page) => assert.match(await text(page, "#warnings"), /25.*% of the time is \[not sampled\].* no <b>room/));
+
+const namesakes = () => compose("namesakes.rec", `process tick
+    context 1 lua
+    stack "run (util.lua:2)@@9:/app/db/util.lua"
+    sample 2ms
+    task-begin 1 route
+    sample 3ms 1ms
+    stack "run (util.lua:2)@@9:/app/http/util.lua"
+    sample 4ms 3ms
+    task-end 1 route`);
+
+pageTest("one task's CPU time opens first, and namesakes stay apart",
+    () => ["--task", "route", "--value", "cpu", namesakes()], async (page) => {
+        assert.deepEqual(await table(page),
+            { "run (db/util.lua:2)": [2 * ms, 2 * ms], "run (http/util.lua:2)": [ms, ms] });
+    });
+
 pageTest("a recording with nothing in it opens", () => [compose("empty.rec", "process tick")],
     async (page) => {
         await press(page, "2", "+", "i", "1", "ArrowDown", "3", "ArrowDown");

@@ -1,6 +1,5 @@
 // Rows of labelled boxes on a canvas that scrolls: what the flame graph and the flame chart share.
 import { clamp, freshCanvas, hideTip, make, onKey, part, showTip } from "./dom.js";
-import { shortPlace } from "./format.js";
 
 /** @import { Store } from "./store.js" */
 
@@ -180,10 +179,10 @@ export class Boxes {
         pen.fillRect(box.left, top, width > 3 ? width - 1 : width, rowHeight - 1);
         if (width < 26) return;
 
-        const { name, place } = profile.labels[box.label] ?? { name: box.title ?? "", place: "" };
+        const { name, brief } = profile.labels[box.label] ?? { name: box.title ?? "", brief: "" };
         let [x, room] = [box.left + 5, width - 9];
         pen.fillStyle = palette.text;
-        for (const text of [name, shortPlace(place)]) {
+        for (const text of [name, brief]) {
             const full = pen.measureText(text).width;
             if (full > room) {
                 if (text === name) pen.fillText(shorten(pen, text, room, full), x, top + rowHeight / 2);

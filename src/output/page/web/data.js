@@ -1,5 +1,5 @@
 // Reads the payload that payload.c writes. Times are nanoseconds from the start of a side.
-import { splitLabel } from "./format.js";
+import { shortPlace, splitLabel } from "./format.js";
 
 /** @import { Unit } from "./format.js" */
 
@@ -11,7 +11,7 @@ import { splitLabel } from "./format.js";
  * @property {number} timeGrain What one sample weighs, or 0 where every event was counted.
  * @property {number} byteGrain
  *
- * @typedef {{ kind: number, text: string, name: string, place: string }} Label
+ * @typedef {{ kind: number, text: string, name: string, place: string, brief: string }} Label
  * @typedef {{ name: string, side: number }} Context
  * @typedef {{ context: number, osThread: number, name: string }} Thread
  * @typedef {ReturnType<typeof parseRows>} Rows
@@ -80,6 +80,24 @@ class Payload {
         if (this.number()) for (let at = 0; at < into.length; at++) into[at] = this.number();
         return into;
     }
+}
+
+/** A brief place has no folders, unless another function would look the same.
+ * @param {Payload} from @returns {Label[]} */
+function parseLabels(from) {
+    /** @type {Map<string, Label>} */
+    const lookalikes = new Map();
+    return from.list(() => {
+        const kind = from.number();
+        const text = from.text();
+        const { name, place } = splitLabel(text);
+        const label = { kind, text, name, place, brief: shortPlace(place) };
+        const look = `${name} ${label.brief}`;
+        const other = lookalikes.get(look);
+        if (other) [other.brief, label.brief] = [other.place, place];
+        else lookalikes.set(look, label);
+        return label;
+    });
 }
 
 /** The call tree. Node 0 is the root, and a parent comes before its children.
@@ -172,12 +190,7 @@ function parsePayload(from) {
     const firstMetric = from.text();
     const whole = { from: from.number(), to: from.number() };
     whole.to = Math.max(whole.to, whole.from * (1 + 1e-12) + 1);
-    /** @type {Label[]} */
-    const labels = from.list(() => {
-        const kind = from.number();
-        const text = from.text();
-        return { kind, text, ...splitLabel(text) };
-    });
+    const labels = parseLabels(from);
     const tree = parseTree(from, labels.length);
     /** @type {Context[]} */
     const contexts = from.list(() => ({ name: from.text(), side: from.number() }));

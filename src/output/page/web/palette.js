@@ -67,7 +67,7 @@ export class Palette {
         if (kind === Kind.compile) return this.shade(0.6, 310);
         if (kind === Kind.native || (place === "" && this.places))
             return this.shade(0.12 + (hash(name) % 4) / 25, 85);
-        const file = place.replace(/:\d+$/, "") || name;
+        const file = place.replace(/(:\d+)+$/, "") || name;
         return this.shade(0.3 + (hash(name) % 5) / 22, fileHues[hash(file) % fileHues.length]);
     }
 
