@@ -62,17 +62,14 @@ void vmt_chain_show(struct vmt_rebuild *rebuild)
 struct vmt_thread *vmt_chain_find(const struct vmt_rebuild *rebuild, uint64_t id)
 {
     struct vmt_thread *thread = rebuild->running;
-    if (!thread || thread->id != id)
-        HASH_FIND(hh, rebuild->threads, &id, sizeof id, thread);
-    return thread;
+    return thread && thread->id == id ? thread : vmt_index_get(&rebuild->threads, id);
 }
 
 void vmt_chain_delete(struct vmt_rebuild *rebuild, struct vmt_thread *thread)
 {
-    HASH_DEL(rebuild->threads, thread); /* NOLINT(clang-analyzer-*): uthash */
     rebuild->room -= thread->frames.room;
     free(thread->frames.at);
-    free(thread);
+    vmt_index_remove(&rebuild->threads, thread->id);
 }
 
 bool vmt_chain_reserve(struct vmt_rebuild *rebuild, struct vmt_thread *thread)
@@ -113,16 +110,9 @@ struct vmt_thread *vmt_chain_run(struct vmt_rebuild *rebuild, uint64_t id)
         return thread;
     }
     if (!thread) {
-        thread = calloc(1, sizeof *thread);
-        if (!thread)
-            return NULL;
+        thread = vmt_index_add(&rebuild->threads, id, sizeof *thread);
         thread->id = id;
         thread->unknown = rebuild->late;
-        HASH_ADD(hh, rebuild->threads, id, sizeof id, thread);
-        if (!thread->hh.tbl) {
-            free(thread);
-            return NULL;
-        }
         if (!vmt_chain_reserve(rebuild, thread))
             return NULL;
     }

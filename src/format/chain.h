@@ -2,15 +2,12 @@
 #ifndef VMT_FORMAT_CHAIN_H
 #define VMT_FORMAT_CHAIN_H
 
+#include "base/memory.h"
 #include "format/frames.h"
 #include "format/shown.h"
 
-#define HASH_NONFATAL_OOM 1
-#include <uthash.h>
-
 /* A thread is kept while it has frames or is in the resumer chain. */
 struct vmt_thread {
-    UT_hash_handle hh;
     uint64_t id;
     struct vmt_frames frames;
     bool unknown; /* frames beneath the first are missing */
@@ -22,7 +19,7 @@ struct vmt_thread {
 
 struct vmt_rebuild {
     struct vmt_shown shown;
-    struct vmt_thread *threads;
+    struct vmt_index threads;
     struct vmt_thread *outermost, *running;
     size_t room;
     bool late;     /* a thread that is new to us may have frames */

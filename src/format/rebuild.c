@@ -283,9 +283,9 @@ enum vmt_imbalance vmt_rebuild_leave(struct vmt_rebuild *rebuild, const char *la
 
 void vmt_rebuild_forget(struct vmt_rebuild *rebuild)
 {
-    while (rebuild->threads)
-        /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): uthash */
-        vmt_chain_delete(rebuild, rebuild->threads);
+    while (rebuild->threads.count)
+        vmt_chain_delete(rebuild, rebuild->threads.at[0].item);
+    vmt_index_clear(&rebuild->threads);
     rebuild->outermost = rebuild->running = NULL;
     rebuild->late = rebuild->unrooted = true;
     rebuild->last = VMT_AFTER_OTHER;

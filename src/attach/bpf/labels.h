@@ -5,12 +5,12 @@
 #ifndef VMT_ATTACH_BPF_LABELS_H
 #define VMT_ATTACH_BPF_LABELS_H
 
+#include "base/memory.h"
 #include "format/label.h"
 
 /* Starts zeroed. */
 struct vmt_labels {
-    struct vmt_copied_label *copies;
-    struct vmt_label_key *keys, *old_keys;
+    struct vmt_index copies, keys, old_keys;
     size_t bytes;
     uint64_t refused; /* for lack of room */
 };
