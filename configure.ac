@@ -23,8 +23,6 @@ dnl First, because a back end for a host without POSIX ends the configuration th
 m4_include([build-aux/probes/configure.m4])
 
 AC_SEARCH_LIBS([pthread_create], [pthread])
-AC_CHECK_HEADER([uthash.h], [],
-    [AC_MSG_ERROR([uthash.h is missing: install uthash (Debian: uthash-dev)])])
 PKG_CHECK_MODULES([CHECK], [check], [have_check=yes], [have_check=no])
 PKG_CHECK_MODULES([JANSSON], [jansson], [],
     [AC_MSG_ERROR([Jansson is missing: install it (Debian: libjansson-dev)])])
