@@ -1,14 +1,14 @@
 /* The entry points of the facade: what each event does to the stack and to the recording. */
-#include "runtime/code.h"
-#include "runtime/emit.h"
-#include "runtime/execution.h"
-#include "runtime/objects.h"
-#include "runtime/overlay.h"
-#include "runtime/pseudo.h"
-#include "runtime/publish.h"
-#include "runtime/registry.h"
-#include "runtime/session.h"
-#include "runtime/site.h"
+#include "runtime/context/execution.h"
+#include "runtime/context/registry.h"
+#include "runtime/context/site.h"
+#include "runtime/control/session.h"
+#include "runtime/record/code.h"
+#include "runtime/record/emitter.h"
+#include "runtime/record/objects.h"
+#include "runtime/stack/pseudo.h"
+#include "runtime/stack/stack.h"
+#include "runtime/tracers/publish.h"
 
 struct event {
     enum vmtap_event_ type;
