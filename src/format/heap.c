@@ -76,7 +76,7 @@ static struct piece *take_from_slab(size_t size)
 
 void vmt_heap_collect(void)
 {
-    if (!atomic_load_explicit(&left, memory_order_relaxed))
+    if (avoids_malloc || !atomic_load_explicit(&left, memory_order_relaxed))
         return;
     for (struct piece *piece = atomic_exchange(&left, NULL), *next; piece; piece = next) {
         next = piece->next_left;

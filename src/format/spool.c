@@ -95,6 +95,8 @@ static struct vmt_block *find_room(struct vmt_spool *spool, size_t size)
         if (spool->used + size <= spool->budget) {
             block = vmt_heap_new(sizeof *block + size);
             spool->used += block ? size : 0;
+            if (!block)
+                spool->lacked_memory = true;
             return block;
         }
         if (block) {

@@ -37,6 +37,7 @@ struct vmt_spool {
     uint64_t whole_since;           /* no record after this time was discarded */
     /* A stream that finds no room waits for the drain. It ends when the drain stalls. */
     atomic_bool waits_for_room;
+    atomic_bool lacked_memory, lacked_queue; /* causes of drops that no larger budget would mend */
     uint32_t streams;
     _Atomic unsigned references;
     _Atomic uint64_t dropped_events, dropped_samples, cut_stacks, discarded_bytes;
@@ -73,6 +74,13 @@ void vmt_spool_discard(struct vmt_spool *spool, uint64_t time);
  */
 int vmt_spool_dump(struct vmt_spool *spool, int fd, const struct vmt_record *process,
                    struct vmt_record *status, bool crashing);
+
+/* Counts an event that was lost for want of memory. */
+static inline void vmt_spool_no_memory(struct vmt_spool *spool)
+{
+    spool->lacked_memory = true;
+    spool->dropped_events++;
+}
 
 /* Fills in the losses of a VMT_STATUS record. */
 void vmt_spool_losses(struct vmt_spool *spool, struct vmt_record *status);

@@ -1,4 +1,4 @@
-AC_CHECK_FUNCS([secure_getenv issetugid pthread_getcpuclockid clock_nanosleep pthread_condattr_setclock])
+AC_CHECK_FUNCS([secure_getenv issetugid pthread_getcpuclockid])
 
 AC_CACHE_CHECK([whether the linker takes a version script], [vmtap_cv_version_script], [
     saved_ldflags=$LDFLAGS

@@ -1,47 +1,35 @@
-/* The life of a context's state. */
+/* The entry points for the life of a context, and of the binary that holds its engine. */
 #include "runtime/context/counter.h"
 #include "runtime/context/execution.h"
-#include "runtime/context/os_thread.h"
 #include "runtime/context/registry.h"
-#include "runtime/context/site.h"
+#include "runtime/context/words.h"
 #include "runtime/control/process.h"
-#include "runtime/control/settle.h"
-#include "runtime/record/code.h"
-#include "runtime/record/emitter.h"
-#include "runtime/record/objects.h"
-#include "runtime/sample/signals.h"
-#include "runtime/stack/pseudo.h"
-#include "runtime/stack/stack.h"
+#include "runtime/os/log.h"
 
 #include <stdlib.h>
 
-/* Takes as much of a structure as both its writer and this library know. */
-static void copy_sized(void *to, size_t size, const void *from, size_t their_size)
+static void configure(vmt_state *state)
 {
-    memcpy(to, from, their_size < size ? their_size : size);
+    vmt_state_configure(state, vmt_registry_settings(), vmt_words_time());
 }
 
-static vmt_state *new_state(struct vmtap_context *context, uint64_t thread,
-                            const struct vmtap_engine *engine, const struct vmtap_binary_ *binary)
+/* Returns as vmt_words_add() does. */
+static int add(vmt_state *state, bool forbidden)
 {
-    size_t length = vmt_text_length(context->name_);
-    vmt_state *state = calloc(1, sizeof *state + length + 1);
-    if (!state)
-        return NULL;
-    state->name = (char *)(state + 1);
-    if (length)
-        memcpy(state->name, context->name_, length);
-    if (engine)
-        copy_sized(&state->engine, sizeof state->engine, engine, engine->size);
-    copy_sized(&state->binary, sizeof state->binary, binary, binary->size);
-    state->context = context;
-    state->word = binary->word;
-    state->root_thread = thread;
-    /* What it allocates before its first execution belongs to the OS thread that makes it. */
-    if (!vmt_this_thread.id)
-        vmt_os_thread_identify(&vmt_this_thread);
-    state->os_thread = vmt_this_thread.id;
-    return state;
+    vmt_registry_lock();
+    struct vmt_spool *spool = vmt_registry_settings()->spool;
+    int added = state ? vmt_words_add(&state->tracers.binary) : -1;
+    if (added >= 0) {
+        if (forbidden)
+            vmt_state_decline(state, VMT_FORBIDDEN);
+        if (spool)
+            configure(state);
+        vmt_registry_add(state);
+    } else if (spool) {
+        vmt_spool_no_memory(spool);
+    }
+    vmt_registry_unlock();
+    return added;
 }
 
 int vmtap_on_context_new_(struct vmtap_context *context, uint64_t thread,
@@ -49,69 +37,60 @@ int vmtap_on_context_new_(struct vmtap_context *context, uint64_t thread,
                           int forbidden)
 {
     int saved = errno;
-    vmt_process_prepare();
-    vmt_state *state = new_state(context, thread, engine, binary);
     context->pushing = VMT_NEVER;
-    vmt_registry_lock();
-    int added = state ? vmt_registry_add(state) : -1;
+    if (vmt_ranks_held())
+        return 0;
+    vmt_process_prepare();
+    vmt_state *state = vmt_state_new(context, engine, binary);
+    /* What it allocates before its first execution belongs to the OS thread that makes it. */
+    if (state)
+        state->run = (struct vmt_run){.root_thread = thread, .os_thread = vmt_os_thread_self()->id};
+    int added = add(state, forbidden);
     if (added >= 0) {
-        state->forbidden = forbidden;
-        vmt_registry_apply(state);
+        struct vmt_event_site site = {.thread = thread};
         context->state_ = state;
-    } else if (vmt_registry.settings.spool) {
-        vmt_registry.settings.spool->dropped_events++;
-    }
-    vmt_registry_unlock();
-    if (added >= 0) {
-        struct vmt_site site = {.thread = thread};
         vmt_site_begin(state, &site);
         vmt_site_end(state, &site);
     } else {
         vmt_log("a context cannot be profiled: no memory, or too many binaries with engines");
         free(state);
     }
+    if (vmt_log_waits())
+        vmt_log_deliver();
     errno = saved;
     return added > 0;
-}
-
-static void free_parts(vmt_state *state)
-{
-    vmt_stream_close(state->trace);
-    vmt_objects_configure(state, true);
-    vmt_overlay_free(state);
-    vmt_code_free(state);
-    free(state->still);
-    free(state->chain);
-    free(state->deep);
-    free(state->walked.frames);
-    free(state->shown);
-    free(state->context->stack);
 }
 
 void vmtap_on_context_free_(struct vmtap_context *context)
 {
     int saved = errno;
     vmt_state *state = context->state_;
-    if (!state)
+    if (!state || vmt_ranks_held())
         return;
     vmt_execution_abandon(state);
     vmt_registry_lock();
     vmt_counters_free(state);
     vmt_state_lock(state);
-    vmt_signals_release(state);
-    state->running = state->stacking = false;
-    if (state->stream)
-        vmt_emit(state, &(struct vmt_record){.type = VMT_CONTEXT_FREE}, false);
-    vmt_summon(state);
-    state->freed = true;
-    vmt_registry_apply(state);
+    if (state->emitter.settings.mode & VMT_MODE_SIGNAL)
+        vmt_signals_release(&state->signals);
+    vmt_execution_stop(state);
+    vmt_pseudo_keep(&state->stack.pseudo, false);
+    if (state->emitter.stream)
+        vmt_emit(&state->emitter, &(struct vmt_record){.type = VMT_CONTEXT_FREE}, false);
+    vmt_state_decline(state, VMT_FREED);
+    configure(state);
+    vmt_state_force_call(state);
+    vmt_state_free_parts(state);
+    /* Another OS thread may still be inside it, and then frees it. */
+    bool unused = !state->run.executions;
     vmt_registry_remove(state);
+    vmt_state_unlock(state);
     vmt_registry_unlock();
-    free_parts(state);
     context->state_ = NULL;
     context->stack = NULL;
     context->wants_ = 0;
-    vmt_state_release(state);
+    if (unused)
+        free(state);
     errno = saved;
 }
 
@@ -119,15 +98,16 @@ void vmtap_context_forbid(struct vmtap_context *context)
 {
     int saved = errno;
     vmt_state *state = context->state_;
-    if (!state)
+    if (!state || vmt_ranks_held())
         return;
     vmt_registry_lock();
     vmt_state_lock(state);
-    state->forbidden = true;
-    vmt_registry_apply(state);
+    vmt_state_decline(state, VMT_FORBIDDEN);
+    configure(state);
+    vmt_state_force_call(state);
     vmt_state_unlock(state);
     vmt_registry_unlock();
-    vmt_execution_poll();
+    vmt_execution_poll(VMT_NO_CALLBACKS);
     errno = saved;
 }
 
@@ -137,7 +117,7 @@ struct vmtap_stack *vmtap_context_stack(struct vmtap_context *context)
     vmt_state *state = context->state_;
     if (state) {
         vmt_state_lock(state);
-        vmt_pseudo_create(state);
+        vmt_pseudo_create(&state->stack.pseudo);
         vmt_state_unlock(state);
     }
     errno = saved;
@@ -145,24 +125,30 @@ struct vmtap_stack *vmtap_context_stack(struct vmtap_context *context)
 }
 
 /*
- * The engine's binary is being unloaded, or the process exits. No thread of ours may touch it now.
+ * The engine's binary is being unloaded, or the process exits. No thread of ours may touch it now,
+ * so a context is marked even if it is too busy to be locked.
  */
 void vmtap_on_unload_(volatile struct vmtap_word *word)
 {
     int saved = errno;
-    vmt_registry.exiting = true;
-    vmt_settle(true);
+    if (vmt_ranks_held())
+        return;
+    bool in_handler = vmt_process_begin_leaving();
     vmt_registry_lock();
-    for (vmt_state *state = vmt_registry.first; state; state = state->next) {
-        if (state->word != word || !vmt_registry_visit(state))
+    for (vmt_state *state = NULL; (state = vmt_registry_next(state));) {
+        if (state->fast.word != word || vmt_life_of(state) >= VMT_UNLOADED)
             continue;
-        vmt_summon(state);
-        state->unloaded = true;
-        vmt_registry_apply(state);
-        vmt_state_unlock(state);
+        bool locked = vmt_state_visit(state);
+        if (locked && state->run.running)
+            vmt_state_force_call(state);
+        vmt_state_decline(state, VMT_UNLOADED);
+        if (locked) {
+            configure(state);
+            vmt_state_unlock(state);
+        }
     }
-    vmt_registry_remove_binary(word);
+    vmt_words_remove(word);
     vmt_registry_unlock();
-    vmt_registry.exiting = false;
+    vmt_process_end_leaving(in_handler);
     errno = saved;
 }

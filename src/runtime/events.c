@@ -1,14 +1,10 @@
 /* The entry points of the facade: what each event does to the stack and to the recording. */
+#include "runtime/context/counter.h"
 #include "runtime/context/execution.h"
 #include "runtime/context/registry.h"
-#include "runtime/context/site.h"
 #include "runtime/control/session.h"
 #include "runtime/record/code.h"
-#include "runtime/record/emitter.h"
 #include "runtime/record/objects.h"
-#include "runtime/stack/pseudo.h"
-#include "runtime/stack/stack.h"
-#include "runtime/tracers/publish.h"
 
 struct event {
     enum vmtap_event_ type;
@@ -27,16 +23,16 @@ static vmt_state *state_of(struct vmtap_context *context)
 static void check(vmt_state *state, enum vmt_type type, uint64_t thread, uint64_t first,
                   uint64_t second, const char *label)
 {
-    if (vmt_records(state, VMT_MODE_CHECK))
-        vmt_emit(state,
+    if (vmt_records(&state->emitter.settings, VMT_MODE_CHECK))
+        vmt_emit(&state->emitter,
                  &(struct vmt_record){.type = type, .as.probe = {thread, first, second, {label}}},
                  false);
 }
 
 static void trace(vmt_state *state, enum vmt_type type)
 {
-    if (vmt_records(state, VMT_MODE_TRACE))
-        vmt_emit_trace(state, type);
+    if (vmt_records(&state->emitter.settings, VMT_MODE_TRACE))
+        vmt_emit_trace(&state->emitter, type);
 }
 
 __attribute__((noinline)) static void enter_slowly(struct vmtap_context *context, uint64_t thread,
@@ -45,11 +41,12 @@ __attribute__((noinline)) static void enter_slowly(struct vmtap_context *context
 {
     int saved = errno;
     vmt_state *state = state_of(context);
-    struct vmt_site site = {.thread = thread, .entering = frame, .walkable = true};
+    struct vmt_event_site site = {
+        .thread = thread, .entering = frame, .walkable = true, .callbacks = VMT_DUE_CALLBACKS};
     if (state) {
         vmt_site_begin(state, &site);
-        if (state->stacking)
-            vmt_pseudo_entry(state, thread, frame, parent, label, native);
+        if (vmt_pseudo_is_kept(&state->stack.pseudo))
+            vmt_pseudo_entry(&state->stack.pseudo, thread, frame, parent, label, native);
         trace(state, VMT_CALL);
         check(state, VMT_PROBE_ENTRY, thread, frame, parent, label);
         vmt_site_end(state, &site);
@@ -62,11 +59,12 @@ __attribute__((noinline)) static void return_slowly(struct vmtap_context *contex
 {
     int saved = errno;
     vmt_state *state = state_of(context);
-    struct vmt_site site = {.thread = thread, .walkable = true};
+    struct vmt_event_site site = {
+        .thread = thread, .walkable = true, .callbacks = VMT_DUE_CALLBACKS};
     if (state) {
         vmt_site_begin(state, &site);
-        if (state->stacking)
-            vmt_pseudo_return(state, thread, frame, parent);
+        if (vmt_pseudo_is_kept(&state->stack.pseudo))
+            vmt_pseudo_return(&state->stack.pseudo, thread, frame, parent);
         trace(state, VMT_RETURN);
         check(state, VMT_PROBE_RETURN, thread, frame, parent, NULL);
         vmt_site_end(state, &site);
@@ -76,8 +74,8 @@ __attribute__((noinline)) static void return_slowly(struct vmtap_context *contex
 
 static inline bool is_tracing(const vmt_state *state)
 {
-    return state && VMTAP_LOAD_(state->word->bits.all) ==
-                        atomic_load_explicit(&state->tracing, memory_order_relaxed);
+    return state && VMTAP_LOAD_(state->fast.word->bits.all) ==
+                        atomic_load_explicit(&state->fast.tracing, memory_order_relaxed);
 }
 
 /* A trace's calls and returns. The copies that read the cycle counter call no function. */
@@ -87,7 +85,7 @@ VMTAP_INLINE_ void enter_at(uint64_t time, struct vmtap_context *context, uint64
     struct vmtap_stack *stack = context->stack;
     int32_t depth = stack->depth;
     if (vmtap_stack_is_top_(stack, thread, parent, 1) &&
-        vmt_stream_call(context->state_->trace, time, label))
+        vmt_stream_call(context->state_->fast.stream, time, label))
         vmtap_stack_push_(stack, depth, label, frame, native);
     else
         enter_slowly(context, thread, frame, parent, label, native);
@@ -99,7 +97,7 @@ VMTAP_INLINE_ void return_at(uint64_t time, struct vmtap_context *context, uint6
     struct vmtap_stack *stack = context->stack;
     int32_t depth = stack->depth;
     if (vmtap_stack_is_top_(stack, thread, frame, 0) &&
-        vmt_stream_return(context->state_->trace, time))
+        vmt_stream_return(context->state_->fast.stream, time))
         VMTAP_STORE_(stack->depth, depth - 1);
     else
         return_slowly(context, thread, frame, parent);
@@ -124,8 +122,8 @@ void vmtap_on_entry_(struct vmtap_context *context, uint64_t thread, uint64_t fr
     const vmt_state *state = context->state_;
     if (!is_tracing(state))
         enter_slowly(context, thread, frame, parent, label, native);
-    else if (state->clock.scale)
-        enter_at(vmt_clock_now(&state->clock), context, thread, frame, parent, label, native);
+    else if (state->fast.clock.scale)
+        enter_at(vmt_clock_now(&state->fast.clock), context, thread, frame, parent, label, native);
     else
         enter_by_clock(context, thread, frame, parent, label, native);
 }
@@ -136,8 +134,8 @@ void vmtap_on_return_(struct vmtap_context *context, uint64_t thread, uint64_t f
     const vmt_state *state = context->state_;
     if (!is_tracing(state))
         return_slowly(context, thread, frame, parent);
-    else if (state->clock.scale)
-        return_at(vmt_clock_now(&state->clock), context, thread, frame, parent);
+    else if (state->fast.clock.scale)
+        return_at(vmt_clock_now(&state->fast.clock), context, thread, frame, parent);
     else
         return_by_clock(context, thread, frame, parent);
 }
@@ -146,46 +144,55 @@ static void on_switch(vmt_state *state, const struct event *event)
 {
     enum vmtap_switch reason = (enum vmtap_switch)event->second;
     if (reason != VMTAP_RESUMED)
-        vmt_overlay_leave_thread(state, event->first, reason == VMTAP_ENDED);
-    if (state->stacking) {
-        vmt_pseudo_switch(state, event->thread, event->first, reason);
-        if (state->links && (reason == VMTAP_RESUMED || reason == VMTAP_REPLACED))
-            vmt_publish_frames(state, state->links - 1);
+        vmt_overlays_leave_thread(&state->stack.overlays, event->first, reason == VMTAP_ENDED);
+    if (vmt_pseudo_is_kept(&state->stack.pseudo)) {
+        vmt_pseudo_switch(&state->stack.pseudo, event->thread, event->first, reason);
+        if (state->stack.pseudo.links && (reason == VMTAP_RESUMED || reason == VMTAP_REPLACED))
+            vmt_publish_frames(&state->tracers, state->stack.pseudo.links - 1);
     }
     check(state, VMT_PROBE_SWITCH, event->thread, event->first, reason, NULL);
 }
 
 static void on_frame(vmt_state *state, const struct event *event)
 {
-    if (state->stacking && !state->engine.walk) {
-        vmt_pseudo_entry(state, event->thread, event->first, event->second, event->name,
-                         event->native);
-        if (state->attached.part.stack__frame)
-            state->binary.frame(VMTAP_ID(state->context), event->thread, event->first,
-                                event->second, event->name);
+    if (vmt_pseudo_is_kept(&state->stack.pseudo) && !state->engine.walk) {
+        vmt_pseudo_entry(&state->stack.pseudo, event->thread, event->first, event->second,
+                         event->name, event->native);
+        if (state->tracers.attached.part.stack__frame)
+            state->tracers.binary.frame(VMTAP_ID(state->context), event->thread, event->first,
+                                        event->second, event->name);
     }
     check(state, VMT_PROBE_FRAME, event->thread, event->first, event->second, event->name);
 }
 
+static void push_overlay(vmt_state *state, enum vmt_overlay_kind kind, uint64_t zone,
+                         const char *label)
+{
+    if (!vmt_stack_push_overlay(&state->stack, kind, zone, label) && state->emitter.settings.spool)
+        vmt_spool_no_memory(state->emitter.settings.spool);
+}
+
 static bool shows_overlays(const vmt_state *state)
 {
-    return state->stacking || vmt_records(state, VMT_MODE_TICK);
+    return vmt_pseudo_is_kept(&state->stack.pseudo) ||
+           vmt_records(&state->emitter.settings, VMT_MODE_TICK);
 }
 
 static void begin_span(vmt_state *state, struct vmt_record record, enum vmt_overlay_kind kind,
                        uint64_t zone, const char *label)
 {
-    vmt_emit_begin(state, &record, kind == VMT_PAUSE);
+    vmt_emit_begin(&state->emitter, &record, kind == VMT_PAUSE);
     if (shows_overlays(state))
-        vmt_overlay_push(state, kind, zone,
-                         kind == VMT_PHASE ? vmt_overlay_phase_label(state, label) : label);
+        push_overlay(state, kind, zone,
+                     kind == VMT_PHASE ? vmt_overlays_phase_label(&state->stack.overlays, label)
+                                       : label);
 }
 
 static void end_span(vmt_state *state, struct vmt_record record, enum vmt_overlay_kind kind,
                      uint64_t zone)
 {
-    vmt_overlay_pop(state, kind, zone);
-    vmt_emit_end(state, &record);
+    vmt_stack_pop_overlay(&state->stack, kind, zone);
+    vmt_emit_end(&state->emitter, &record);
 }
 
 #define RECORD(type_, member, ...)                                                                 \
@@ -198,9 +205,7 @@ static bool change_stack(vmt_state *state, const struct event *event)
     union vmt_name name = {event->name};
     switch (event->type) {
     case VMTAP_ON_UNWIND_:
-        vmt_overlay_unwind(state, event->thread, first);
-        if (state->stacking)
-            vmt_pseudo_unwind(state, event->thread, first);
+        vmt_stack_unwind(&state->stack, event->thread, first);
         check(state, VMT_PROBE_UNWIND, event->thread, first, 0, NULL);
         return true;
     case VMTAP_ON_SWITCH_:
@@ -231,11 +236,11 @@ static bool change_stack(vmt_state *state, const struct event *event)
         end_span(state, RECORD(VMT_PHASE_END, phase, first, name, 0, 0), VMT_PHASE, first);
         return true;
     case VMTAP_ON_HOST_PUSH_:
-        vmt_overlay_push(state, VMT_HOST, VMTAP_ID(event->name),
-                         event->name ? event->name : vmt_unknown.text);
+        push_overlay(state, VMT_HOST, VMTAP_ID(event->name),
+                     event->name ? event->name : vmt_unknown.text);
         return true;
     case VMTAP_ON_HOST_POP_:
-        vmt_overlay_pop(state, VMT_HOST, VMTAP_ID(event->name));
+        vmt_stack_pop_overlay(&state->stack, VMT_HOST, VMTAP_ID(event->name));
         return true;
     default:
         return false;
@@ -244,8 +249,8 @@ static bool change_stack(vmt_state *state, const struct event *event)
 
 static void emit_instant(vmt_state *state, struct vmt_record record, bool with_stack)
 {
-    if (vmt_records(state, VMT_ANY_MODE))
-        vmt_emit(state, &record, with_stack);
+    if (vmt_records(&state->emitter.settings, VMT_ANY_MODE))
+        vmt_emit(&state->emitter, &record, with_stack);
 }
 
 static void note(vmt_state *state, const struct event *event)
@@ -255,17 +260,17 @@ static void note(vmt_state *state, const struct event *event)
     struct vmt_record record;
     switch (event->type) {
     case VMTAP_ON_THREAD_FREE_:
-        vmt_overlay_leave_thread(state, event->thread, true);
+        vmt_overlays_leave_thread(&state->stack.overlays, event->thread, true);
         check(state, VMT_PROBE_THREAD_FREE, event->thread, 0, 0, NULL);
         break;
     case VMTAP_ON_ALLOC_:
-        vmt_objects_alloc(state, first, event->second, event->name);
+        vmt_objects_alloc(state->objects, first, event->second, event->name);
         break;
     case VMTAP_ON_FREE_:
-        vmt_objects_free(state, first);
+        vmt_objects_free(state->objects, first);
         break;
     case VMTAP_ON_MOVE_:
-        vmt_objects_move(state, first, event->second);
+        vmt_objects_move(state->objects, first, event->second);
         break;
     case VMTAP_ON_TASK_SCHEDULE_:
         emit_instant(state, RECORD(VMT_TASK_SCHEDULE, task, first, name), true);
@@ -275,11 +280,11 @@ static void note(vmt_state *state, const struct event *event)
         break;
     case VMTAP_ON_TASK_BEGIN_:
         record = RECORD(VMT_TASK_BEGIN, task, first, name);
-        vmt_emit_begin(state, &record, false);
+        vmt_emit_begin(&state->emitter, &record, false);
         break;
     case VMTAP_ON_TASK_END_:
         record = RECORD(VMT_TASK_END, task, first, name);
-        vmt_emit_end(state, &record);
+        vmt_emit_end(&state->emitter, &record);
         break;
     case VMTAP_ON_TASK_JOIN_:
         emit_instant(state, RECORD(VMT_TASK_JOIN, join, first, event->second), false);
@@ -291,10 +296,11 @@ static void note(vmt_state *state, const struct event *event)
         emit_instant(state, record, true);
         break;
     case VMTAP_ON_CODE_LOAD_:
-        vmt_code_load(state, first, event->second, event->name);
+        vmt_code_load(&state->code, &state->emitter, first, event->second, event->name,
+                      vmt_life_of(state) == VMT_OPEN);
         break;
     case VMTAP_ON_CODE_UNLOAD_:
-        vmt_code_unload(state, first, event->second, event->name);
+        vmt_code_unload(state->code, &state->emitter, first, event->second, event->name);
         break;
     default:
         break;
@@ -308,24 +314,25 @@ static void note_background(vmt_state *state, const struct event *event)
         RECORD(event->type == VMTAP_ON_PHASE_BEGIN_ ? VMT_PHASE_BEGIN : VMT_PHASE_END, phase,
                event->first, {event->name}, 1, 0);
     vmt_registry_lock();
-    vmt_registry_emit(state, &record, &record.as.phase.stream);
+    vmt_emit_for(state, &record, &record.as.phase.stream);
     vmt_registry_unlock();
 }
 
 static void handle(vmt_state *state, const struct event *event)
 {
     enum vmtap_event_ type = event->type;
-    struct vmt_site site = {.thread = event->thread,
-                            .ask_tracers = type == VMTAP_ON_POLL_ && event->first,
-                            .walkable = type != VMTAP_ON_FREE_ && type != VMTAP_ON_MOVE_ &&
-                                        type != VMTAP_ON_THREAD_FREE_ &&
-                                        type != VMTAP_ON_CODE_UNLOAD_};
+    struct vmt_event_site site = {.thread = event->thread,
+                                  .ask_tracers = type == VMTAP_ON_POLL_ && event->first,
+                                  .walkable = type != VMTAP_ON_FREE_ && type != VMTAP_ON_MOVE_ &&
+                                              type != VMTAP_ON_THREAD_FREE_ &&
+                                              type != VMTAP_ON_CODE_UNLOAD_};
+    site.callbacks = site.walkable ? VMT_DUE_CALLBACKS : VMT_NO_CALLBACKS;
     vmt_site_begin(state, &site);
-    state->entered =
+    state->stack.pseudo.entered =
         type == VMTAP_ON_SWITCH_ && event->name ? VMTAP_ID(event->name) : event->native;
     if (!change_stack(state, event))
         note(state, event);
-    state->entered = 0;
+    state->stack.pseudo.entered = 0;
     if (site.walkable)
         trace(state, type == VMTAP_ON_HOST_PUSH_ ? VMT_CALL : VMT_STACK);
     vmt_site_end(state, &site);

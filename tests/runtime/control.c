@@ -15,7 +15,6 @@ static struct engine *engine;
 
 static void begin(void)
 {
-    enter_scratch();
     engine = engine_new(true, 0);
     engine_begin(engine);
     engine_call(engine, label("main"));
@@ -265,7 +264,6 @@ START_TEST(a_full_buffer_drops_records_and_counts_them)
 START_TEST(many_quiet_contexts_fit_a_small_buffer)
 {
     struct engine *engines[200];
-    enter_scratch();
     ck_assert_int_eq(START(.path = "a.rec", .buffer_bytes = 1 << 20), 0);
     for (int index = 0; index < 200; index++) {
         engines[index] = engine_new(true, 0);
@@ -279,7 +277,6 @@ START_TEST(many_quiet_contexts_fit_a_small_buffer)
 
 START_TEST(a_forbidden_context_records_and_publishes_nothing)
 {
-    enter_scratch();
     setenv("VMTAP_RECORD", "a.rec", 1);
     setenv("VMTAP_TRACE", "1", 1);
     setenv("VMTAP_ALLOC", "1", 1);

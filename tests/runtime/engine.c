@@ -1,7 +1,6 @@
 #include "engine.h"
 
 #include <check.h>
-#include <dirent.h>
 #include <pthread.h>
 #include <time.h>
 #include <unistd.h>
@@ -135,6 +134,25 @@ uint64_t now(void)
     return (uint64_t)time.tv_sec * 1000 * MS + (uint64_t)time.tv_nsec;
 }
 
+uint64_t cpu_now(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+    return (uint64_t)time.tv_sec * 1000 * MS + (uint64_t)time.tv_nsec;
+}
+
+uint64_t engine_work(struct engine *engine, const char *function, uint64_t nanoseconds)
+{
+    engine_call(engine, function);
+    uint64_t start = cpu_now();
+    uint64_t taken;
+    while ((taken = cpu_now() - start) < nanoseconds)
+        for (volatile int count = 0; count < 10000;)
+            count++;
+    engine_return(engine);
+    return taken;
+}
+
 uint64_t engine_spin(struct engine *engine, const char *function, uint64_t nanoseconds)
 {
     engine_call(engine, function);
@@ -156,26 +174,6 @@ uint64_t engine_sleep(struct engine *engine, const char *function, uint64_t nano
     uint64_t taken = now() - start;
     engine_return(engine);
     return taken;
-}
-
-static char scratch[] = "/tmp/vmtap-unit.XXXXXX";
-static pid_t owner;
-
-static void remove_scratch(void)
-{
-    DIR *folder = getpid() == owner ? opendir(scratch) : NULL;
-    if (!folder)
-        return;
-    for (struct dirent *entry; (entry = readdir(folder));)
-        unlinkat(dirfd(folder), entry->d_name, 0);
-    closedir(folder);
-    rmdir(scratch);
-}
-
-void enter_scratch(void)
-{
-    owner = getpid();
-    ck_assert(mkdtemp(scratch) && chdir(scratch) == 0 && atexit(remove_scratch) == 0);
 }
 
 struct track {

@@ -36,6 +36,10 @@ void engine_unwind(struct engine *engine, int depth);
 void engine_switch(struct engine *engine, int thread, enum vmtap_switch reason);
 
 uint64_t now(void);
+/* The CPU clock of the calling thread. */
+uint64_t cpu_now(void);
+/* Calls `function`, which uses about this much CPU time. Returns what it really used. */
+uint64_t engine_work(struct engine *engine, const char *function, uint64_t nanoseconds);
 /* Calls `function`, which spins or sleeps. Returns the time that this really took. */
 uint64_t engine_spin(struct engine *engine, const char *function, uint64_t nanoseconds);
 uint64_t engine_sleep(struct engine *engine, const char *function, uint64_t nanoseconds);
@@ -43,9 +47,6 @@ uint64_t engine_sleep(struct engine *engine, const char *function, uint64_t nano
 #define MS UINT64_C(1000000)
 #define START(...)                                                                                 \
     vmtap_start(&(struct vmtap_options){.size = sizeof(struct vmtap_options), __VA_ARGS__})
-
-/* Moves the test into a folder of its own, which is removed at its end. */
-void enter_scratch(void);
 
 struct totals {
     uint64_t time, wait, calls, bytes, marks;

@@ -116,7 +116,6 @@ static void fail_each_in_turn(bool walks, struct vmtap_options options, bool for
 
 START_TEST(the_engine_runs_on_whichever_call_fails)
 {
-    enter_scratch();
     for (int variant = 0; variant < 4; variant++) {
         bool walks = variant & 1;
         bool for_good = variant & 2;

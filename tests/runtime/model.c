@@ -115,7 +115,6 @@ static void step(void)
 
 static void run(bool walks, uint64_t flags)
 {
-    enter_scratch();
     for (unsigned first = 1; first <= SEEDS; first++) {
         bool on = true;
         seed = first;
@@ -158,7 +157,6 @@ START_TEST(traced_stacks_without_a_walker_are_true_as_far_as_they_are_known)
 
 START_TEST(pushes_past_the_capacity_count_so_that_pops_balance)
 {
-    enter_scratch();
     engine = engine_new(false, 0);
     ck_assert_int_eq(START(.path = "deep.rec", .flags = VMTAP_TRACE), 0);
     engine_begin(engine);

@@ -9,7 +9,6 @@
 
 static struct engine *start_engine(bool walks, uint64_t interval)
 {
-    enter_scratch();
     struct engine *engine = engine_new(walks, 0);
     ck_assert_int_eq(START(.path = "a.rec", .interval_ns = interval), 0);
     engine_begin(engine);
@@ -29,20 +28,25 @@ static double points(uint64_t part, uint64_t whole)
     return 100 * (double)part / (double)whole;
 }
 
+static uint64_t on_cpu(struct totals totals)
+{
+    return totals.time - totals.wait;
+}
+
 START_TEST(one_long_call_among_many_short_ones_gets_its_share)
 {
     struct engine *engine = start_engine(true, MS / 10);
     const char *brief = label("short");
-    uint64_t start = now();
+    uint64_t start = cpu_now();
     uint64_t truth = 0;
-    while (now() - start < 2000 * MS) {
-        truth += engine_spin(engine, label("long"), 10 * MS);
+    while (cpu_now() - start < 1500 * MS) {
+        truth += engine_work(engine, label("long"), 10 * MS);
         for (int call = 0; call < 20000; call++)
             engine_spin(engine, brief, 1000);
     }
-    double share = points(truth, now() - start);
+    double share = points(truth, cpu_now() - start);
     struct reading reading = finish(engine, "long");
-    ck_assert_double_eq_tol(points(reading.stack.time, reading.all.time), share, 2);
+    ck_assert_double_eq_tol(points(on_cpu(reading.stack), on_cpu(reading.all)), share, 3);
 }
 
 START_TEST(a_workload_whose_period_is_the_interval_gets_its_shares)
@@ -50,35 +54,32 @@ START_TEST(a_workload_whose_period_is_the_interval_gets_its_shares)
     const uint64_t period = MS / 5;
     struct engine *engine = start_engine(false, period);
     const char *functions[] = {label("quarter"), label("rest")};
-    uint64_t start = now();
-    uint64_t truth = 0;
-    while (now() - start < 3000 * MS) {
+    for (int calls = 0; calls < 15000; calls++) {
         uint64_t phase = now() % period;
         bool first = phase < period / 4;
-        uint64_t taken =
-            engine_spin(engine, functions[!first], (first ? period / 4 : period) - phase);
-        truth += first ? taken : 0;
+        engine_spin(engine, functions[!first], (first ? period / 4 : period) - phase);
     }
-    double share = points(truth, now() - start);
     struct reading reading = finish(engine, "quarter");
     /* In step with the workload, a sampler would say 0 or 100. */
-    ck_assert_double_eq_tol(points(reading.stack.time, reading.all.time), share, 10);
+    ck_assert_double_eq_tol(points(on_cpu(reading.stack), on_cpu(reading.all)), 25, 10);
 }
 
-START_TEST(sleeps_are_not_interrupted_and_count_as_waiting)
+START_TEST(sleeps_are_not_interrupted_and_count_as_waiting_and_work_does_not)
 {
     struct engine *engine = start_engine(true, MS);
-    uint64_t truth = 0;
+    uint64_t slept = 0;
+    uint64_t worked = 0;
     for (int round = 0; round < 20; round++) {
-        truth += engine_sleep(engine, label("sleep"), 20 * MS);
-        engine_spin(engine, label("work"), 10 * MS);
+        slept += engine_sleep(engine, label("sleep"), 40 * MS);
+        worked += engine_work(engine, label("work"), 25 * MS);
         ck_assert_int_eq(poll(NULL, 0, 2), 0);
     }
     struct reading reading = finish(engine, "sleep");
-    ck_assert_double_eq_tol(points(reading.stack.time, truth), 100, 15);
-    ck_assert_double_gt(points(reading.stack.wait, reading.stack.time), 90);
-    reading = read_recording("a.rec", "work", NULL);
-    ck_assert_double_lt(points(reading.stack.wait, reading.stack.time), 90);
+    ck_assert_double_eq_tol(points(reading.stack.time, slept), 100, 15);
+    ck_assert_double_gt(points(reading.stack.wait, reading.stack.time), 97);
+    ck_assert_double_eq_tol(points(on_cpu(reading.all), worked), 100, 10);
+    ck_assert_double_eq_tol(points(on_cpu(read_recording("a.rec", "work", NULL).stack), worked),
+                            100, 20);
 }
 
 START_TEST(nested_and_idle_contexts_count_no_time_twice)
@@ -127,7 +128,6 @@ START_TEST(calls_that_never_end_get_their_time_on_200_threads)
 {
     enum { THREADS = 200 };
     pthread_t threads[THREADS];
-    enter_scratch();
     for (int index = 0; index < THREADS; index++) {
         bool early = index < THREADS / 2;
         if (index == THREADS / 2)
@@ -167,7 +167,6 @@ START_TEST(a_program_makes_progress_when_a_sample_costs_more_than_the_interval)
 START_TEST(a_sample_of_allocations_is_unbiased_and_follows_frees)
 {
     enum { OBJECTS = 2000000 };
-    enter_scratch();
     struct engine *engine = engine_new(true, 0);
     struct vmtap_context *context = &engine->context;
     const char *small = label("small");
@@ -192,7 +191,7 @@ START_TEST(a_sample_of_allocations_is_unbiased_and_follows_frees)
 
 UNIT_MAIN("sampling", one_long_call_among_many_short_ones_gets_its_share,
           a_workload_whose_period_is_the_interval_gets_its_shares,
-          sleeps_are_not_interrupted_and_count_as_waiting,
+          sleeps_are_not_interrupted_and_count_as_waiting_and_work_does_not,
           nested_and_idle_contexts_count_no_time_twice,
           calls_that_never_end_get_their_time_on_200_threads,
           a_program_makes_progress_when_a_sample_costs_more_than_the_interval,

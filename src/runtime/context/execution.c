@@ -1,116 +1,155 @@
 #include "runtime/context/execution.h"
 
-#include "runtime/context/os_thread.h"
 #include "runtime/context/registry.h"
-#include "runtime/context/site.h"
-#include "runtime/record/emitter.h"
-#include "runtime/sample/sampler.h"
-#include "runtime/stack/pseudo.h"
-#include "runtime/stack/stack.h"
-#include "runtime/tracers/publish.h"
 
 #include <stdlib.h>
 
-void vmt_state_release(vmt_state *state)
+/* The latest tick of this OS thread. The signal sampler may leave some of the word's out. */
+static uint64_t latest_tick(const vmt_state *state, const struct vmt_os_thread *os_thread)
 {
-    bool unused = state->freed && !state->executions;
-    vmt_state_unlock(state);
-    if (unused)
-        free(state);
+    uint64_t own = atomic_load_explicit(&os_thread->target.tick, memory_order_relaxed);
+    return own ? own : VMTAP_LOAD_(state->fast.word->tick_time);
 }
 
-static void set_running(vmt_state *state, struct vmt_os_thread *owner, bool running)
+static void show_in_trace(vmt_state *state)
 {
-    if (!owner->id)
-        vmt_os_thread_identify(owner);
-    state->running = running;
-    state->owner = owner;
-    state->os_thread = owner->id;
-    atomic_store_explicit(&state->cpu_clock, owner->cpu_clock, memory_order_relaxed);
-    atomic_store_explicit(&state->timed, running && owner->has_cpu_clock, memory_order_relaxed);
-    if (running) {
-        vmt_sample_from_now(state);
-        vmt_publish_cell(state);
-    } else {
-        atomic_store_explicit(&owner->cell, 0, memory_order_relaxed);
-    }
-    if (vmt_records(state, VMT_MODE_TRACE))
-        vmt_emit_trace(state, VMT_STACK);
+    if (vmt_records(&state->emitter.settings, VMT_MODE_TRACE))
+        vmt_emit_trace(&state->emitter, VMT_STACK);
+}
+
+static inline void start_running(vmt_state *state, struct vmt_os_thread *os_thread)
+{
+    state->run.running = true;
+    state->run.owner = os_thread;
+    state->run.os_thread = os_thread->id;
+    state->sampler.meter = os_thread->listed_meter;
+    /* Keeps the state's making before the timer's first look at it. */
+    atomic_store_explicit(&os_thread->running, state, memory_order_release);
+    vmt_publish_cell(&state->tracers, &os_thread->cell);
+    if (state->emitter.settings.interval)
+        vmt_sampler_restart(&state->sampler, latest_tick(state, os_thread));
+    show_in_trace(state);
+}
+
+void vmt_execution_stop(vmt_state *state)
+{
+    state->run.running = false;
+    state->sampler.meter = NULL;
+}
+
+static inline void leave_thread(struct vmt_os_thread *os_thread)
+{
+    atomic_store_explicit(&os_thread->running, NULL, memory_order_relaxed);
+    atomic_store_explicit(&os_thread->cell.stack, 0, memory_order_relaxed);
+}
+
+static inline void stop_running(vmt_state *state, struct vmt_os_thread *os_thread)
+{
+    if (state->run.running && vmt_records(&state->emitter.settings, VMT_MODE_SIGNAL))
+        vmt_signals_leave(&state->signals, &os_thread->target);
+    vmt_execution_stop(state);
+    leave_thread(os_thread);
+    show_in_trace(state);
 }
 
 /* A context stays on this list even if it was freed, unloaded or moved away in mid-execution. */
 static vmt_state *innermost(const struct vmt_os_thread *os_thread)
 {
     vmt_state *state = os_thread->depth ? os_thread->executions[os_thread->depth - 1].state : NULL;
-    if (!state || !vmt_registry_visit(state))
+    if (!state || !vmt_state_visit(state))
         return NULL;
-    bool usable = !state->freed && !state->unloaded && state->owner == os_thread;
+    bool usable = vmt_life_of(state) < VMT_UNLOADED && state->run.owner == os_thread;
     vmt_state_unlock(state);
     return usable ? state : NULL;
 }
 
 static void run_innermost(struct vmt_os_thread *os_thread, bool running)
 {
-    struct vmt_site site = {.walkable = true};
+    struct vmt_event_site site = {.walkable = true};
     vmt_state *state = innermost(os_thread);
     if (!state)
         return;
     vmt_site_begin(state, &site);
-    set_running(state, os_thread, running);
+    if (running)
+        start_running(state, os_thread);
+    else
+        stop_running(state, os_thread);
     vmt_site_end(state, &site);
 }
 
 /* Executions can be frequent, and only a trace or a check has a use for each one. */
-static void emit_execution(vmt_state *state, enum vmt_type type, const char *name)
+static inline void emit_execution(vmt_state *state, enum vmt_type type, const char *name)
 {
     struct vmt_record record;
-    if (!(state->settings.mode & (VMT_MODE_TRACE | VMT_MODE_CHECK)))
+    if (!(state->emitter.settings.mode & (VMT_MODE_TRACE | VMT_MODE_CHECK)))
         return;
     record.type = type;
     record.as.execute.name.text = name;
     if (type == VMT_EXECUTE_BEGIN)
-        vmt_emit_begin(state, &record, false);
+        vmt_emit_begin(&state->emitter, &record, false);
     else
-        vmt_emit_end(state, &record);
+        vmt_emit_end(&state->emitter, &record);
 }
 
 void vmt_execution_begin(vmt_state *state, uint64_t thread, const char *name)
 {
-    struct vmt_site site = {.thread = thread, .walkable = true, .ask_tracers = true};
-    struct vmt_os_thread *os_thread = &vmt_this_thread;
+    struct vmt_event_site site = {
+        .thread = thread, .walkable = true, .ask_tracers = true, .callbacks = VMT_DUE_CALLBACKS};
+    struct vmt_os_thread *os_thread = vmt_os_thread_self();
     struct vmt_execution *next = &os_thread->executions[os_thread->depth];
     bool repeats = os_thread->depth && next[-1].state == state;
     bool fits = !repeats && os_thread->depth < VMT_MAX_NESTING;
-    if (fits)
+    if (fits && os_thread->depth)
         run_innermost(os_thread, false);
     vmt_site_begin(state, &site);
     if (fits) {
         *next = (struct vmt_execution){state, 0};
         os_thread->depth++;
-        if (!state->executions)
-            state->root_thread = thread;
-        state->executions++;
-    } else if (repeats && state->running) {
+        if (!state->run.executions)
+            state->run.root_thread = thread;
+        state->run.executions++;
+    } else if (repeats && state->run.running) {
         /* If it is not running, the last execution ended on another OS thread: take its place. */
         next[-1].repeats++;
     }
     if (fits || repeats)
-        set_running(state, os_thread, true);
+        start_running(state, os_thread);
     emit_execution(state, VMT_EXECUTE_BEGIN, name);
     vmt_site_end(state, &site);
 }
 
-/* Executions that lie inside the one that ends were left by a jump. */
-static void pop_execution(struct vmt_os_thread *os_thread)
+/* Its frames were unwound with no events, and the context may have lain among them. */
+static void lose_with_thread(vmt_state *state, const struct vmt_os_thread *os_thread)
+{
+    const struct vmt_record_settings *settings = &state->emitter.settings;
+    if (state->run.running && vmt_records(settings, VMT_MODE_SIGNAL))
+        vmt_signals_leave(&state->signals, &os_thread->target);
+    if (state->run.running && vmt_records(settings, VMT_MODE_TICK))
+        vmt_sampler_give_up(&state->sampler, latest_tick(state, os_thread));
+    vmt_execution_stop(state);
+    vmt_sampler_forget_stack(&state->sampler);
+    vmt_state_distrust(state, true);
+    show_in_trace(state);
+}
+
+/* Removes an execution that was left by a jump, or with `gone` by the end of its thread. */
+static void pop_execution(struct vmt_os_thread *os_thread, bool gone)
 {
     vmt_state *state = os_thread->executions[--os_thread->depth].state;
+    leave_thread(os_thread);
     vmt_state_lock(state);
-    state->executions--;
-    if (state->owner == os_thread) {
-        state->running = false;
-        atomic_store_explicit(&state->timed, false, memory_order_relaxed);
+    if (state->run.owner == os_thread && gone && vmt_life_of(state) < VMT_UNLOADED)
+        lose_with_thread(state, os_thread);
+    else if (state->run.owner == os_thread)
+        vmt_execution_stop(state);
+    bool unused = --state->run.executions == 0 && vmt_life_of(state) == VMT_FREED;
+    vmt_state_unlock(state);
+    if (unused) {
+        /* The timer may have found it through this thread, and holds the lock while it looks. */
+        vmt_registry_lock();
+        vmt_registry_unlock();
+        free(state);
     }
-    vmt_state_release(state);
 }
 
 static unsigned depth_of(const struct vmt_os_thread *os_thread, const vmt_state *state)
@@ -123,30 +162,29 @@ static unsigned depth_of(const struct vmt_os_thread *os_thread, const vmt_state 
 
 void vmt_execution_end(vmt_state *state, uint64_t thread, const char *name)
 {
-    struct vmt_site site = {.thread = thread, .walkable = true};
-    struct vmt_os_thread *os_thread = &vmt_this_thread;
+    struct vmt_event_site site = {
+        .thread = thread, .walkable = true, .callbacks = VMT_DUE_CALLBACKS};
+    struct vmt_os_thread *os_thread = vmt_os_thread_self();
     unsigned depth = depth_of(os_thread, state);
     while (depth && os_thread->depth > depth)
-        pop_execution(os_thread);
+        pop_execution(os_thread, false);
     bool repeats = depth && os_thread->executions[depth - 1].repeats;
     vmt_site_begin(state, &site);
     emit_execution(state, VMT_EXECUTE_END, name);
     if (repeats) {
         os_thread->executions[depth - 1].repeats--;
+        if (!atomic_load_explicit(&os_thread->running, memory_order_relaxed))
+            start_running(state, os_thread);
     } else if (depth) {
         os_thread->depth--;
-        state->executions--;
-        vmt_overlay_leave_execution(state);
-        /* Whatever was unknown, a context outside every execution has no frames. */
-        if (!state->executions && state->stacking && !state->engine.walk)
-            vmt_pseudo_seed(state, 0, 0);
-        set_running(state, os_thread, false);
+        state->run.executions--;
+        vmt_stack_leave_execution(&state->stack);
+        stop_running(state, os_thread);
     } else {
-        state->running = false;
-        atomic_store_explicit(&state->timed, false, memory_order_relaxed);
+        vmt_execution_stop(state);
     }
     vmt_site_end(state, &site);
-    if (depth && !repeats)
+    if (depth > 1 && !repeats)
         run_innermost(os_thread, true);
 }
 
@@ -156,27 +194,43 @@ void vmt_execution_abandon(vmt_state *state)
     bool any = false;
     for (unsigned depth; (depth = depth_of(os_thread, state)) != 0; any = true)
         while (os_thread->depth >= depth)
-            pop_execution(os_thread);
-    if (any) {
-        atomic_store_explicit(&os_thread->cell, 0, memory_order_relaxed);
+            pop_execution(os_thread, false);
+    if (any)
         run_innermost(os_thread, true);
-    }
 }
 
-void vmt_execution_poll(void)
+void vmt_execution_abandon_all(struct vmt_os_thread *os_thread)
+{
+    while (os_thread->depth)
+        pop_execution(os_thread, true);
+}
+
+void vmt_execution_poll(enum vmt_callbacks callbacks)
 {
     vmt_state *state = innermost(&vmt_this_thread);
     if (state)
-        vmt_site_poll(state);
+        vmt_site_poll(state, callbacks);
 }
 
-void vmt_execution_after_fork(vmt_state *state)
+void vmt_execution_after_fork(void)
 {
-    struct vmt_os_thread *os_thread = &vmt_this_thread;
-    bool own = state->owner == os_thread;
-    state->running = state->running && own;
-    state->os_thread = own ? os_thread->id : 0;
-    atomic_store_explicit(&state->cpu_clock, os_thread->cpu_clock, memory_order_relaxed);
-    atomic_store_explicit(&state->timed, state->running && os_thread->has_cpu_clock,
-                          memory_order_relaxed);
+    struct vmt_os_thread *self = &vmt_this_thread;
+    for (struct vmt_os_thread *other = NULL; (other = vmt_os_thread_next(other));) {
+        vmt_state *state = other == self ? NULL : other->running;
+        if (state) {
+            vmt_state_lock(state);
+            if (state->run.owner == other)
+                vmt_execution_stop(state);
+            vmt_state_unlock(state);
+        }
+    }
+    vmt_os_threads_after_fork();
+    vmt_state *own = self->running;
+    if (own && vmt_state_try_lock(own)) {
+        if (own->run.running && own->run.owner == self) {
+            own->run.os_thread = self->id;
+            own->sampler.meter = self->listed_meter;
+        }
+        vmt_state_unlock(own);
+    }
 }

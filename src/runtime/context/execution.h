@@ -1,22 +1,25 @@
 /* Executions: on each OS thread, time belongs to the innermost context that is executing. */
-#ifndef VMT_RUNTIME_EXECUTION_H
-#define VMT_RUNTIME_EXECUTION_H
+#ifndef VMT_RUNTIME_CONTEXT_EXECUTION_H
+#define VMT_RUNTIME_CONTEXT_EXECUTION_H
 
-#include "runtime/context/state.h"
+#include "runtime/context/os_thread.h"
+#include "runtime/context/site.h"
 
 void vmt_execution_begin(vmt_state *state, uint64_t thread, const char *name);
 void vmt_execution_end(vmt_state *state, uint64_t thread, const char *name);
 
 /* Ends what is left of the context's executions on this OS thread. */
 void vmt_execution_abandon(vmt_state *state);
+/* The calling OS thread is ending, and its stack has been unwound with no events. */
+void vmt_execution_abandon_all(struct vmt_os_thread *os_thread);
 
 /* Lets the context that runs on this OS thread answer its tick, if there is one. */
-void vmt_execution_poll(void);
+void vmt_execution_poll(enum vmt_callbacks callbacks);
 
-/* In the child of a fork, where only this OS thread is left. The caller holds the state's lock. */
-void vmt_execution_after_fork(vmt_state *state);
+/* In the child of a fork, under the registry's lock. It touches only contexts that were running. */
+void vmt_execution_after_fork(void);
 
-/* Frees a state, once its context is freed and no OS thread is still inside it. Unlocks it. */
-void vmt_state_release(vmt_state *state);
+/* With the context's lock: it runs no more, on whichever OS thread. */
+void vmt_execution_stop(vmt_state *state);
 
 #endif

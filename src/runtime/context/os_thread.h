@@ -1,6 +1,6 @@
-/* What libvmtap keeps for each OS thread. */
-#ifndef VMT_RUNTIME_OS_THREAD_H
-#define VMT_RUNTIME_OS_THREAD_H
+/* What libvmtap keeps for each OS thread of the host's, and the list of those that are alive. */
+#ifndef VMT_RUNTIME_CONTEXT_OS_THREAD_H
+#define VMT_RUNTIME_CONTEXT_OS_THREAD_H
 
 #include "runtime/context/state.h"
 
@@ -8,22 +8,51 @@
 enum { VMT_MAX_NESTING = 32 };
 
 struct vmt_os_thread {
-    /* What stack__publish names: the running context's pseudo-stack, or 0. */
-    _Atomic uint64_t cell;
-    uint64_t publish_at;
-    uint64_t id;
-    clockid_t cpu_clock;
-    bool has_cpu_clock;
+    struct vmt_cell cell;
+    uint64_t id;                    /* 0 until it has enlisted */
+    struct vmt_meter *listed_meter; /* NULL if nobody would hear of the thread's end */
+    /* execution.c's. The innermost of the executions, if it runs. */
+    vmt_state *_Atomic running;
     unsigned depth;
     struct vmt_execution {
         vmt_state *state;
         unsigned repeats; /* executions of the same context, directly inside it */
     } executions[VMT_MAX_NESTING];
+    struct vmt_os_thread *next, **link;
+    /* Apart from the rest, since the timer writes them. */
+    _Alignas(64) struct vmt_meter meter;
+    struct vmt_signal_target target;
 };
 
 extern _Thread_local struct vmt_os_thread vmt_this_thread;
 
-/* Learns the calling thread's id and clock. */
-void vmt_os_thread_identify(struct vmt_os_thread *thread);
+/* Once. `on_end` runs on each listed thread as it ends, and must call vmt_os_thread_unlist(). */
+void vmt_os_threads_open(void (*on_end)(void *thread));
+/* For good: the library is about to go. */
+void vmt_os_threads_close(void);
+
+/* These two take the registry's lock. The second returns whether any thread is left. */
+void vmt_os_thread_enlist(struct vmt_os_thread *thread);
+bool vmt_os_thread_unlist(struct vmt_os_thread *thread);
+
+static inline struct vmt_os_thread *vmt_os_thread_self(void)
+{
+    struct vmt_os_thread *thread = &vmt_this_thread;
+    /* Keeps the compiler from looking the thread-local up again at each use. */
+    __asm__("" : "+r"(thread));
+    if (__builtin_expect(!thread->id, 0))
+        vmt_os_thread_enlist(thread);
+    return thread;
+}
+
+/* The rest need the registry's lock. */
+
+/* The one after `thread`, or with NULL the first. NULL after the last. */
+struct vmt_os_thread *vmt_os_thread_next(const struct vmt_os_thread *thread);
+/* In the child of a fork: the calling thread is the only one, and has another id and clock. */
+void vmt_os_threads_after_fork(void);
+
+/* Locks the context that runs on `thread`. NULL if none does, or unless `wait`, if it is busy. */
+vmt_state *vmt_os_thread_lock_running(const struct vmt_os_thread *thread, bool wait);
 
 #endif

@@ -1,48 +1,40 @@
 #include "runtime/context/site.h"
 
+#include "runtime/context/counter.h"
+#include "runtime/context/heartbeat.h"
+#include "runtime/context/os_thread.h"
+#include "runtime/context/registry.h"
+#include "runtime/os/log.h"
 #include "runtime/record/code.h"
-#include "runtime/record/emitter.h"
 #include "runtime/record/objects.h"
-#include "runtime/sample/sampler.h"
-#include "runtime/sample/signals.h"
-#include "runtime/stack/pseudo.h"
-#include "runtime/stack/stack.h"
-#include "runtime/tracers/publish.h"
 
 #define REFRESH_PERIOD (5 * VMT_MILLISECOND)
 
-static uint64_t semaphores_of(uint64_t word)
+static bool runs_here(const vmt_state *state)
 {
-    union vmtap_word_bits bits = {word};
-    bits.part.tick = 0;
-    return bits.all;
+    return state->run.running && state->run.owner == &vmt_this_thread;
 }
 
-static void ask_tracers(vmt_state *state, uint64_t word)
+static uint64_t tick_time(const vmt_state *state)
 {
-    uint64_t attached = state->forbidden || state->unloaded ? 0 : state->binary.enabled();
-    state->semaphores_seen = semaphores_of(word);
-    if (attached != state->attached.all) {
-        state->attached.all = attached;
-        state->announce_at = 0;
-        state->changed = true;
-    }
+    return VMTAP_LOAD_(state->fast.word->tick_time);
 }
 
 static bool needs_stack(const vmt_state *state)
 {
+    const struct vmt_record_settings *settings = &state->emitter.settings;
     uint64_t modes = VMT_MODE_TRACE | (state->engine.walk ? 0 : VMT_MODE_TICK);
     /* Through a pause too, as no walker can tell the native addresses again. */
-    return (state->settings.mode & VMT_MODE_SIGNAL) || vmt_records(state, modes) ||
-           vmt_publish_needs_stack(state);
+    return (settings->mode & VMT_MODE_SIGNAL) || vmt_records(settings, modes) ||
+           vmt_tracers_need_stack(&state->tracers);
 }
 
 /* A check that begins in mid-stack, as after a fork, first hears of the frames that are there. */
-static void replay_for_check(vmt_state *state, const struct vmt_site *site)
+static void replay_for_check(vmt_state *state, const struct vmt_event_site *site)
 {
     struct vmt_walk_request request = {.entering = site->entering, .entering_thread = site->thread};
     struct vmt_walked walked;
-    if (!vmt_walk(state, &request, &walked))
+    if (!vmt_walk(&state->stack.walker, &request, &walked))
         return;
     for (size_t index = walked.count; index-- > 0;) {
         const struct vmtap_frame *frame = &walked.frames[index];
@@ -51,112 +43,173 @@ static void replay_for_check(vmt_state *state, const struct vmt_site *site)
             .type = VMT_PROBE_FRAME,
             .as.probe = {
                 frame->thread, frame->frame, has_parent ? frame[1].frame : 0, {frame->label}}};
-        vmt_emit(state, &record, false);
+        vmt_emit(&state->emitter, &record, false);
     }
 }
 
-static void reconfigure(vmt_state *state, const struct vmt_site *site)
+static void seed_if_needed(vmt_state *state, const struct vmt_event_site *site)
 {
-    bool joining = !state->joined;
-    bool was_stacking = state->stacking;
-    if (state->trace != state->stream) {
-        vmt_stream_close(state->trace);
-        state->trace = NULL;
+    if (site->walkable && state->stack.pseudo.status == VMT_STACK_NEEDS_SEED)
+        vmt_pseudo_seed(&state->stack.pseudo, site->thread, site->entering);
+}
+
+__attribute__((noinline)) static void take_news(vmt_state *state, const struct vmt_event_site *site)
+{
+    struct vmt_emitter *emitter = &state->emitter;
+    bool joining = state->news == VMT_NEW_RECORDING;
+    state->news = VMT_NO_NEWS;
+    if (state->fast.stream != emitter->stream) {
+        vmt_stream_close(state->fast.stream);
+        state->fast.stream = NULL;
     }
-    if (state->word_was_zero)
-        vmt_overlay_reset(state);
-    state->stacking = needs_stack(state) && vmt_pseudo_create(state);
-    if (state->stacking && (!was_stacking || state->word_was_zero))
-        state->stale = true;
-    state->changed = state->word_was_zero = false;
-    state->joined = true;
-    vmt_publish_cell(state);
-    vmt_objects_configure(state, joining);
-    if (joining)
-        vmt_code_replay(state);
-    if (joining && site->walkable && vmt_records(state, VMT_MODE_CHECK))
+    /* Outside an execution its records belong to the calling thread, which a fork may have made. */
+    if (joining && !state->run.executions && vmt_this_thread.id)
+        state->run.os_thread = vmt_this_thread.id;
+    vmt_pseudo_keep(&state->stack.pseudo, needs_stack(state));
+    seed_if_needed(state, site);
+    if (runs_here(state))
+        vmt_publish_cell(&state->tracers, &vmt_this_thread.cell);
+    vmt_objects_configure(&state->objects, state->context, emitter, joining);
+    if (joining) {
+        state->refresh.done_at = tick_time(state) - REFRESH_PERIOD;
+        vmt_code_replay(state->code, emitter, vmt_life_of(state) == VMT_OPEN);
+    }
+    if (joining && site->walkable && vmt_records(&emitter->settings, VMT_MODE_CHECK))
         replay_for_check(state, site);
-    if (state->paused_at)
-        vmt_emit_trace(state, VMT_STACK);
+    if (emitter->paused_at)
+        vmt_emit_trace(emitter, VMT_STACK);
 }
 
-void vmt_site_begin(vmt_state *state, struct vmt_site *site)
+static inline void catch_up(vmt_state *state, struct vmt_event_site *site)
 {
+    struct vmt_tracers *tracers = &state->tracers;
+    const struct vmt_record_settings *settings = &state->emitter.settings;
     vmt_state_lock(state);
     /* Pairs with the release of the tick, so that its time is the one that is read. */
-    site->word = __atomic_load_n(&state->word->bits.all, __ATOMIC_ACQUIRE);
-    if (site->ask_tracers || state->attached.all ||
-        semaphores_of(site->word) != state->semaphores_seen)
-        ask_tracers(state, site->word);
-    if (state->changed)
-        reconfigure(state, site);
-    if (state->signals)
-        vmt_signals_drain(state);
-    if (!site->walkable)
+    site->word = __atomic_load_n(&state->fast.word->bits.all, __ATOMIC_ACQUIRE);
+    if ((site->ask_tracers || tracers->attached.all ||
+         vmt_semaphores_of(site->word) != tracers->semaphores_seen) &&
+        vmt_tracers_look(tracers, site->word, vmt_life_of(state) == VMT_OPEN) && !state->news)
+        state->news = VMT_NEW_SETTINGS;
+    if (state->news)
+        take_news(state, site);
+    if (tracers->attached.all)
+        site->now = vmt_now();
+    seed_if_needed(state, site);
+    if (!settings->interval)
         return;
-    if (state->stacking && state->stale)
-        vmt_pseudo_seed(state, site->thread, site->entering);
-    vmt_sample_answer(state, site->thread, site->entering);
+    if (settings->mode & VMT_MODE_SIGNAL)
+        vmt_signals_before_event(&state->signals);
+    else if (site->walkable && state->run.running && !settings->paused)
+        vmt_sampler_answer(&state->sampler, tick_time(state), site->thread, site->entering);
 }
 
-static void refresh_counters(vmt_state *state, bool anyway)
+static bool is_refresh_due(const vmt_state *state, const struct vmt_event_site *site)
 {
-    uint64_t tick_time = VMTAP_LOAD_(state->word->tick_time);
-    if (state->engine.refresh && (anyway || tick_time >= state->refresh_at)) {
-        state->refresh_at = tick_time + REFRESH_PERIOD;
+    if (state->tracers.attached.all && vmt_publish_is_due(&state->tracers, site->now))
+        return true;
+    return state->emitter.settings.spool &&
+           (site->callbacks == VMT_REFRESH_NOW ||
+            tick_time(state) - state->refresh.done_at >= REFRESH_PERIOD);
+}
+
+/*
+ * The host's code runs with no lock held and before the event, while the stack is whole. It may
+ * call vmtap, so the site then begins again.
+ */
+__attribute__((noinline)) static void call_host(vmt_state *state, struct vmt_event_site *site)
+{
+    bool refresh =
+        state->engine.refresh && !state->refresh.under_way && is_refresh_due(state, site);
+    if (!refresh && !vmt_log_waits())
+        return;
+    uint64_t now = site->now;
+    if (refresh)
+        state->refresh = (struct vmt_refresh){tick_time(state), true};
+    vmt_state_unlock(state);
+    VMT_ASSERT(!vmt_ranks_held());
+    if (refresh)
         state->engine.refresh(state->context);
-    }
+    vmt_log_deliver();
+    catch_up(state, site);
+    if (refresh)
+        state->refresh.under_way = false;
+    site->now = now ? now : site->now;
+}
+
+void vmt_site_begin(vmt_state *state, struct vmt_event_site *site)
+{
+    catch_up(state, site);
+    if ((site->word || state->tracers.attached.all || vmt_log_waits()) && site->callbacks)
+        call_host(state, site);
 }
 
 /* Uses the word as the site first read it, so that a tick which came since is not hidden. */
-static void set_thresholds(vmt_state *state, const struct vmt_site *site)
+static void set_thresholds(vmt_state *state, uint64_t word)
 {
-    uint64_t word = site->word;
+    const struct vmt_record_settings *settings = &state->emitter.settings;
+    const struct vmt_pseudo *pseudo = &state->stack.pseudo;
     uint64_t quiet = VMT_NEVER;
     uint64_t pushing = VMT_NEVER;
     uint64_t tracing = VMT_NEVER;
-    if ((state->attached.all && !vmt_heartbeat_runs()) || vmt_records(state, VMT_MODE_CHECK)) {
+    if ((state->tracers.attached.all && !vmt_heartbeat_runs()) ||
+        vmt_records(settings, VMT_MODE_CHECK)) {
         /* Every site must call. */
-    } else if (!vmt_records(state, VMT_MODE_TRACE)) {
-        if (!state->stacking)
+    } else if (!vmt_records(settings, VMT_MODE_TRACE)) {
+        if (!vmt_pseudo_is_kept(pseudo))
             quiet = word;
-        else if (vmt_pseudo_is_plain(state))
+        else if (vmt_pseudo_is_plain(pseudo))
             pushing = word;
-    } else if (state->stacking && state->stream && vmt_pseudo_is_plain(state)) {
-        state->trace = state->stream;
-        state->clock = state->settings.clock;
+    } else if (state->run.executions && state->emitter.stream && vmt_pseudo_is_plain(pseudo)) {
+        /* Only inside an execution, so that the timer may rest the stream of an idle context. */
+        state->fast.stream = state->emitter.stream;
+        state->fast.clock = settings->clock;
         tracing = word;
     }
     VMTAP_STORE_(state->context->quiet, quiet);
     VMTAP_STORE_(state->context->pushing, pushing);
-    atomic_store_explicit(&state->tracing, tracing, memory_order_relaxed);
+    atomic_store_explicit(&state->fast.tracing, tracing, memory_order_relaxed);
 }
 
-void vmt_site_end(vmt_state *state, const struct vmt_site *site)
+__attribute__((noinline)) static void end_with_tracer(vmt_state *state,
+                                                      const struct vmt_event_site *site)
 {
-    bool announce = false;
-    if (site->walkable) {
-        announce = state->attached.all && vmt_publish_if_due(state);
-        if (announce || state->settings.spool)
-            refresh_counters(state, announce);
-        set_thresholds(state, site);
-        if (state->settings.signal_interval)
-            vmt_signals_arm(state);
-    } else if (state->stacking && state->stale) {
-        vmt_summon(state);
-    }
+    bool due = runs_here(state) && vmt_publish(&state->tracers, &vmt_this_thread.cell, site->now);
+    bool counters = state->tracers.attached.part.counter__value;
+    set_thresholds(state, site->word);
     vmt_state_unlock(state);
-    if (announce)
-        vmt_publish_unlocked(state, site->thread);
+    if (!due || vmt_ranks_held() >= VMT_RANK_REGISTRY)
+        return;
+    vmt_registry_lock();
+    vmt_heartbeat_keep();
+    if (counters)
+        vmt_counters_fire(state, site->thread);
+    vmt_registry_unlock();
 }
 
-void vmt_site_poll(vmt_state *state)
+void vmt_site_end(vmt_state *state, const struct vmt_event_site *site)
 {
-    struct vmt_site site = {.walkable = true, .ask_tracers = true};
+    if (!site->walkable) {
+        if (state->stack.pseudo.status == VMT_STACK_NEEDS_SEED)
+            vmt_state_force_call(state);
+        vmt_state_unlock(state);
+        return;
+    }
+    if (vmt_records(&state->emitter.settings, VMT_MODE_SIGNAL) && runs_here(state))
+        vmt_signals_prepare(&state->signals);
+    if (state->tracers.attached.all) {
+        end_with_tracer(state, site);
+        return;
+    }
+    set_thresholds(state, site->word);
+    vmt_state_unlock(state);
+}
+
+void vmt_site_poll(vmt_state *state, enum vmt_callbacks callbacks)
+{
+    struct vmt_event_site site = {.walkable = true, .ask_tracers = true, .callbacks = callbacks};
     vmt_site_begin(state, &site);
-    if (vmt_records(state, VMT_MODE_TRACE))
-        vmt_emit_trace(state, VMT_STACK);
-    if (state->settings.spool)
-        refresh_counters(state, true);
+    if (vmt_records(&state->emitter.settings, VMT_MODE_TRACE))
+        vmt_emit_trace(&state->emitter, VMT_STACK);
     vmt_site_end(state, &site);
 }

@@ -1,11 +1,10 @@
 #include "runtime/control/recording.h"
 
-#include "runtime/context/execution.h"
-#include "runtime/context/registry.h"
-#include "runtime/control/settle.h"
-#include "runtime/os/thread.h"
+#include "format/heap.h"
+#include "runtime/os/journal.h"
+#include "runtime/os/proc.h"
 
-#include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 static uint64_t mode_of(const struct vmtap_options *options)
@@ -19,191 +18,109 @@ static uint64_t mode_of(const struct vmtap_options *options)
     return flight | (options->flags & VMTAP_TRACE ? VMT_MODE_TRACE : VMT_MODE_TICK);
 }
 
-static void describe_process(struct vmt_recording *recording, const struct vmt_settings *settings)
+static struct vmt_record_settings settings_of(const struct vmtap_options *options,
+                                              struct vmt_spool *spool)
 {
+    uint64_t mode = mode_of(options);
+    return (struct vmt_record_settings){
+        .spool = spool,
+        .mode = mode,
+        .interval = mode & (VMT_MODE_TICK | VMT_MODE_SIGNAL) ? options->interval_ns : 0,
+        .alloc_bytes = options->alloc_bytes,
+        .clock = mode & VMT_MODE_TRACE ? vmt_fast_clock() : (struct vmt_clock){0}};
+}
+
+static struct vmt_record describe_process(struct vmt_recording *recording)
+{
+    const struct vmt_record_settings *settings = &recording->timer.settings;
     vmt_command_line(recording->command, sizeof recording->command);
     gethostname(recording->host, sizeof recording->host - 1);
-    recording->process = (struct vmt_record){
+    return (struct vmt_record){
         .type = VMT_PROCESS,
-        .time = settings->since,
+        .time = vmt_clock_now(&settings->clock),
         .as.process = {.pid = (uint64_t)getpid(),
                        .parent_pid = (uint64_t)getppid(),
-                       .unix_time = vmt_read_clock(CLOCK_REALTIME) - (vmt_now() - settings->since),
+                       .unix_time = vmt_read_clock(CLOCK_REALTIME),
                        .mode = settings->mode,
-                       .interval = settings->interval + settings->signal_interval,
+                       .interval = settings->interval,
                        .alloc_bytes = settings->alloc_bytes,
                        .clock = {settings->clock.scale ? "tsc" : "monotonic"},
                        .command = {recording->command},
                        .host = {recording->host}}};
 }
 
-static struct vmt_record status_of(struct vmt_recording *recording, bool final)
+void vmt_recording_free(struct vmt_recording *recording)
 {
-    /* A trace's reader gives its stacks the time up to here, so a pause must not be in it. */
-    uint64_t paused_since = recording->paused_since;
-    uint64_t time = paused_since ? paused_since : vmt_now();
-    struct vmt_record status = {
-        .type = VMT_STATUS,
-        .time = time,
-        .as.status = {.final = final,
-                      .ticks = recording->ticks,
-                      .timer_cpu = recording->timer_cpu,
-                      .active = time - recording->process.time - recording->paused_total}};
-    vmt_spool_losses(recording->spool, &status);
-    return status;
+    vmt_spool_release(recording->output.writer.spool);
+    vmt_heap_free(recording);
 }
 
-static int dump_to(struct vmt_recording *recording, int fd, bool crashing)
+static int close_and_free(struct vmt_recording *recording, bool tell)
 {
-    struct vmt_record process = recording->process;
-    struct vmt_record status = status_of(recording, true);
-    uint64_t last = recording->options.last_ns;
-    if (last && status.time - process.time > last)
-        process.as.process.from = status.time - last;
-    return vmt_spool_dump(recording->spool, fd, &process, &status, crashing);
+    int error = vmt_output_close(&recording->output);
+    if (error && tell)
+        vmt_journal_failed("cannot write %s: %s", recording->output.file.path, strerror(-error));
+    if (!recording->output.runs)
+        vmt_recording_free(recording);
+    vmt_heap_collect();
+    return error;
 }
 
-int vmt_recording_dump(struct vmt_recording *recording, const char *path, bool crashing)
+static int start_threads(struct vmt_recording *recording, bool beside)
 {
-    int fd = vmt_create_file(path);
-    if (fd < 0)
-        return fd;
-    int error = dump_to(recording, fd, crashing);
-    return close(fd) != 0 && !error ? -errno : error;
-}
-
-static int write_out(struct vmt_recording *recording, bool all, bool final)
-{
-    int fd = vmt_output_fd(&recording->output);
-    if (fd < 0)
-        return fd;
-    if (recording->spool->flight)
-        return ftruncate(fd, 0) != 0 && errno != EINVAL ? -errno : dump_to(recording, fd, false);
-    struct vmt_record status = status_of(recording, final);
-    int error = vmt_spool_drain(recording->spool, fd, all);
-    return error || !all ? error : vmt_write_record(fd, &status);
-}
-
-/* A chunk that was written in part ends the file. A flight recorder starts its file afresh. */
-void vmt_recording_write(struct vmt_recording *recording, bool all, bool final)
-{
-    if (recording->error && !recording->spool->flight)
-        return;
-    recording->error = write_out(recording, all, final);
-    if (recording->error)
-        recording->spool->waits_for_room = false;
-}
-
-static void free_recording(struct vmt_recording *recording)
-{
-    vmt_spool_release(recording->spool);
-    pthread_cond_destroy(&recording->wake);
-    pthread_mutex_destroy(&recording->lock);
-    free(recording);
-}
-
-/* The timer thread writes the first records too, because a write can raise a signal. */
-static int start_timer(struct vmt_recording *recording)
-{
-    recording->starters_cpu = vmt_this_cpu();
-    int error = vmt_thread_start(&recording->timer, vmt_timer_run, recording);
-    pthread_mutex_lock(&recording->lock);
-    while (!error && !recording->ready)
-        pthread_cond_wait(&recording->wake, &recording->lock);
-    pthread_mutex_unlock(&recording->lock);
-    if (error || recording->output.isolated)
-        vmt_output_close(&recording->output);
-    if (!error && recording->start_error) {
-        pthread_join(recording->timer, NULL);
-        error = recording->start_error;
-    }
+    struct vmt_output *output = &recording->output;
+    struct vmt_timer *timer = &recording->timer;
+    timer->settings = settings_of(&recording->options, output->writer.spool);
+    timer->duration = recording->options.duration_ns;
+    timer->output = output;
+    output->writer.spool->waits_for_room = timer->settings.mode == VMT_MODE_CHECK;
+    output->clock = timer->settings.clock;
+    output->process = describe_process(recording);
+    int error = vmt_output_open(output, recording->asked_path, beside);
+    if (!error)
+        error = vmt_timer_start(timer);
+    if (!beside)
+        return error;
+    /* Nobody is there to take the result: the environment asked for it, or a parent did. */
+    bool has_file = output->thread.run && !output->opening.pending && output->file.fd >= 0;
+    if (!error)
+        vmt_journal_began(output->file.path);
+    else if (!output->thread.run || (has_file && !output->opening.result))
+        vmt_journal_failed("cannot start a thread to record with: %s", strerror(-error));
+    else
+        vmt_journal_failed("cannot %s %s: %s", has_file ? "write" : "create", recording->asked_path,
+                           strerror(-error));
+    if (error && has_file)
+        unlink(output->file.path);
     return error;
 }
 
 int vmt_recording_begin(struct vmt_recording **result, const struct vmtap_options *options,
                         bool beside)
 {
-    struct vmt_recording *recording = calloc(1, sizeof *recording);
+    struct vmt_recording *recording = vmt_heap_zeroed(1, sizeof *recording);
+    if (!recording && beside)
+        vmt_journal_failed("cannot record to %s: %s", options->path, strerror(ENOMEM));
     if (!recording)
         return -ENOMEM;
-    pthread_mutex_init(&recording->lock, NULL);
-    vmt_condition_init(&recording->wake);
     recording->options = *options;
     recording->options.path = recording->asked_path;
-    uint64_t mode = mode_of(options);
-    uint64_t budget = options->buffer_bytes;
-    if (options->last_bytes && options->last_bytes < budget)
-        budget = options->last_bytes;
-    recording->spool = vmt_spool_new((size_t)budget, mode & VMT_MODE_FLIGHT);
-    int error =
-        recording->spool ? vmt_absolute_path(recording->asked_path, options->path) : -ENOMEM;
+    int error = vmt_writer_init(&recording->output.writer, options)
+                    ? vmt_absolute_path(recording->asked_path, options->path)
+                    : -ENOMEM;
     if (!error)
-        error = vmt_output_open(&recording->output, recording->asked_path, beside);
-    if (!error) {
-        recording->spool->waits_for_room = mode == VMT_MODE_CHECK;
-        recording->settings = (struct vmt_settings){
-            .spool = recording->spool,
-            .mode = mode,
-            .interval = mode & VMT_MODE_TICK ? options->interval_ns : 0,
-            .signal_interval = mode & VMT_MODE_SIGNAL ? options->interval_ns : 0,
-            .alloc_bytes = options->alloc_bytes,
-            .clock = mode & VMT_MODE_TRACE ? vmt_fast_clock() : (struct vmt_clock){0}};
-        recording->settings.since = vmt_now();
-        describe_process(recording, &recording->settings);
-        error = start_timer(recording);
-    }
-    if (error) {
-        free_recording(recording);
-        return error;
-    }
-    *result = recording;
-    return 0;
-}
-
-static void ask(struct vmt_recording *recording, atomic_bool *request)
-{
-    pthread_mutex_lock(&recording->lock);
-    *request = true;
-    pthread_cond_broadcast(&recording->wake);
-    while (*request && !recording->ended)
-        pthread_cond_wait(&recording->wake, &recording->lock);
-    pthread_mutex_unlock(&recording->lock);
+        error = start_threads(recording, beside);
+    else if (beside)
+        vmt_journal_failed("cannot record to %s: %s", options->path, strerror(-error));
+    if (error)
+        close_and_free(recording, false);
+    else
+        *result = recording;
+    return error;
 }
 
 int vmt_recording_end(struct vmt_recording *recording)
 {
-    /* This thread's context is in here and can answer no later tick, so its time ends now. */
-    vmt_recording_pause(recording, true);
-    ask(recording, &recording->stop_asked);
-    pthread_join(recording->timer, NULL);
-    int error = recording->error;
-    if (error)
-        vmt_log("cannot write %s: %s", recording->output.path, strerror(-error));
-    free_recording(recording);
-    vmt_execution_poll();
-    return error;
-}
-
-void vmt_recording_pause(struct vmt_recording *recording, bool paused)
-{
-    if (paused && !recording->paused_since)
-        vmt_settle(true);
-    vmt_registry_lock();
-    struct vmt_settings settings = vmt_registry.settings;
-    if (settings.spool && settings.paused != paused) {
-        settings.paused = paused;
-        settings.since = vmt_now();
-        if (!paused)
-            recording->paused_total += settings.since - recording->paused_since;
-        recording->paused_since = paused ? settings.since : 0;
-        vmt_registry_publish(&settings);
-    }
-    vmt_registry_unlock();
-    vmt_execution_poll();
-}
-
-int vmt_recording_flush(struct vmt_recording *recording)
-{
-    ask(recording, &recording->dump_asked);
-    return recording->error;
+    vmt_timer_stop(&recording->timer);
+    return close_and_free(recording, true);
 }

@@ -1,22 +1,20 @@
 #include "runtime/control/session.h"
 
 #include "format/options.h"
-#include "runtime/context/execution.h"
+#include "runtime/context/broadcast.h"
 #include "runtime/context/registry.h"
-#include "runtime/control/process.h"
-#include "runtime/control/settle.h"
-#include "runtime/os/thread.h"
-#include "runtime/record/code.h"
+#include "runtime/control/chores.h"
+#include "runtime/control/recording.h"
+#include "runtime/control/signaller.h"
+#include "runtime/os/journal.h"
 #include "runtime/record/crash.h"
-#include "runtime/sample/signals.h"
+#include "runtime/record/perf_map.h"
 
-#include <stdio.h>
-
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct vmt_lock lock = VMT_LOCK(VMT_RANK_SESSION);
 /* Changed under both this lock and the registry's, so that a fork finds it whole. */
 static struct vmt_recording *current;
 
-/* What the parent was recording, until the child starts its own. */
+/* What the parent was recording. Contexts keep its settings until the child starts its own. */
 atomic_bool vmt_session_forked;
 static struct vmt_recording *inherited;
 
@@ -27,15 +25,29 @@ static void set_current(struct vmt_recording *recording)
     vmt_registry_unlock();
 }
 
-static int stop(void)
+static bool is_recording(void)
+{
+    return current && current->timer.status == VMT_TIMER_RUNS;
+}
+
+static void pause_recording(bool paused, bool own_site)
+{
+    if (paused)
+        vmt_chores_complete(true, own_site);
+    vmt_timer_pause(&current->timer, paused);
+}
+
+static int stop(bool own_site)
 {
     struct vmt_recording *recording = current;
     if (!recording)
         return -ESRCH;
+    /* This thread's context is in here and can answer no later tick, so its time ends now. */
+    pause_recording(true, own_site);
     vmt_crash_unwatch();
     set_current(NULL);
     int error = vmt_recording_end(recording);
-    vmt_signals_end();
+    vmt_signaller_end();
     return error;
 }
 
@@ -45,146 +57,148 @@ static int start(const struct vmtap_options *asked, bool beside)
     struct vmt_recording *recording;
     if (vmt_options_complete(&options, asked))
         return -EINVAL;
-    if (current && !current->ended)
+    if (is_recording())
         return -EALREADY;
-    stop();
+    stop(false);
     if (options.flags & VMTAP_PERF_MAP)
-        vmt_code_enable_perf_map();
-    int error = options.flags & (VMTAP_NATIVE | VMTAP_LINES) ? vmt_signals_begin() : 0;
+        vmt_perf_map_enable();
+    int error = options.flags & (VMTAP_NATIVE | VMTAP_LINES) ? vmt_signaller_begin() : 0;
     if (!error)
         error = vmt_recording_begin(&recording, &options, beside);
+    else if (beside)
+        vmt_journal_failed("cannot sample by signal: %s", strerror(-error));
     if (error) {
-        vmt_signals_end();
+        vmt_signaller_end();
         return error;
     }
     set_current(recording);
-    if (recording->spool->flight)
-        vmt_crash_watch(recording);
-    vmt_execution_poll();
+    if (recording->output.writer.spool->flight)
+        vmt_crash_watch(&recording->output);
     return 0;
 }
 
-/* With `adopt` false, the child goes without a recording. */
-static void leave_parent(bool adopt)
+static void withdraw_settings(void)
 {
-    if (!atomic_exchange(&vmt_session_forked, false))
-        return;
+    vmt_broadcast_settings(&(struct vmt_record_settings){0});
+}
+
+/* With `adopt` false, the child goes without a recording. Returns whether it had a parent's. */
+static bool leave_parent(bool adopt)
+{
     struct vmt_recording *parents = inherited;
+    if (!parents)
+        return false;
+    vmt_registry_lock();
     inherited = NULL;
+    vmt_session_forked = false;
+    vmt_registry_unlock();
     vmt_crash_unwatch();
-    int error = adopt ? start(&parents->options, true) : 0;
-    if (error)
-        vmt_log("a child process cannot record to %s: %s", parents->asked_path, strerror(-error));
-    else if (adopt && parents->paused_since)
-        vmt_recording_pause(current, true);
+    if (adopt && start(&parents->options, true) == 0 && parents->output.totals.paused_since)
+        pause_recording(true, false);
     if (!current) {
-        vmt_signals_end();
         vmt_registry_lock();
-        vmt_registry_set_ticker(VMT_RECORDER, false);
+        withdraw_settings();
         vmt_registry_unlock();
+        vmt_signaller_end();
     }
-    vmt_spool_release(parents->spool);
-    free(parents);
+    vmt_recording_free(parents);
+    return true;
 }
 
-struct call {
-    int saved_errno;
-    int cancel_state;
-};
-
-static struct call enter(bool adopt)
+static int unlock(int result)
 {
-    struct call call = {errno, 0};
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &call.cancel_state);
-    pthread_mutex_lock(&lock);
-    leave_parent(adopt);
-    return call;
-}
-
-static int leave(struct call call, int result)
-{
-    pthread_mutex_unlock(&lock);
-    pthread_setcancelstate(call.cancel_state, NULL);
-    errno = call.saved_errno;
+    vmt_unlock(&lock);
     return result;
 }
 
 void vmt_session_restart(void)
 {
-    leave(enter(true), 0);
+    if (vmt_ranks_held())
+        return;
+    vmt_lock(&lock);
+    leave_parent(true);
+    vmt_unlock(&lock);
 }
 
+/* It visits no context, unless the fork came in the middle of a start or a stop. */
 void vmt_session_after_fork(void)
 {
-    pthread_mutex_init(&lock, NULL);
-    bool was_recording = current && vmt_registry.settings.spool;
-    if (was_recording && !current->output.isolated)
-        vmt_output_close(&current->output);
-    /* No event is missed across a fork, so the stacks need not be seeded again. */
-    vmt_registry.tickers |= was_recording ? VMT_FORK : 0;
-    vmt_registry_publish(&(struct vmt_settings){0});
-    vmt_registry.tickers &= ~(unsigned)VMT_FORK;
-    if (was_recording) {
+    struct vmt_spool *spool = vmt_registry_settings()->spool;
+    lock = (struct vmt_lock)VMT_LOCK(VMT_RANK_SESSION);
+    if (current && !current->output.file.isolated)
+        vmt_file_close(&current->output.file);
+    if (spool)
+        spool->waits_for_room = false;
+    if (current && spool)
         inherited = current;
-        vmt_session_forked = true;
-    }
     current = NULL;
-    /* Keeps the words from 0, so that every kind of site notices. */
-    if (vmt_session_forked)
-        vmt_registry_set_ticker(VMT_RECORDER, true);
+    vmt_session_forked = inherited != NULL;
+    if (inherited)
+        vmt_words_tick();
+    else if (spool)
+        withdraw_settings();
+}
+
+bool vmt_session_has_threads(void)
+{
+    return current != NULL;
 }
 
 int vmt_session_start(const struct vmtap_options *options, bool beside)
 {
-    struct call call = enter(false);
-    return leave(call, start(options, beside));
+    vmt_lock(&lock);
+    leave_parent(false);
+    return unlock(start(options, beside));
 }
 
-int vmtap_start(const struct vmtap_options *options)
+int vmt_session_stop(void)
 {
-    vmt_process_watch_forks();
-    return vmt_session_start(options, false);
+    vmt_lock(&lock);
+    return unlock(leave_parent(false) ? 0 : stop(true));
 }
 
-int vmtap_stop(void)
+void vmt_session_stop_from_handler(void)
 {
-    bool forked = vmt_session_forked;
-    struct call call = enter(false);
-    return leave(call, forked ? 0 : stop());
+    vmt_lock(&lock);
+    if (!leave_parent(false))
+        stop(false);
+    vmt_unlock(&lock);
 }
 
-static int set_paused(bool paused)
+/* No other thread can end the recording, as that takes each lock that this one may hold. */
+void vmt_session_save(void)
 {
-    struct call call = enter(true);
-    if (!current || current->ended)
-        return leave(call, -ESRCH);
-    vmt_recording_pause(current, paused);
-    return leave(call, 0);
+    struct vmt_output *output = current ? &current->output : NULL;
+    if (output && output->writer.spool->flight) {
+        vmt_output_dump_crash(output);
+    } else if (output && !(vmt_ranks_held() & VMT_RANK_SPOOL)) {
+        vmt_output_finish(output);
+        vmt_output_await_end(output);
+    }
 }
 
-int vmtap_pause(void)
+int vmt_session_pause(bool paused)
 {
-    return set_paused(true);
+    vmt_lock(&lock);
+    leave_parent(true);
+    if (!is_recording())
+        return unlock(-ESRCH);
+    pause_recording(paused, true);
+    return unlock(0);
 }
 
-int vmtap_resume(void)
+int vmt_session_dump(const char *path)
 {
-    return set_paused(false);
-}
-
-int vmtap_dump(const char *path)
-{
-    struct call call = enter(true);
-    if (!current || current->ended)
-        return leave(call, -ESRCH);
-    if (path && !current->spool->flight)
-        return leave(call, -EINVAL);
-    vmt_settle(false);
-    return leave(call,
-                 path ? vmt_recording_dump(current, path, false) : vmt_recording_flush(current));
-}
-
-int vmtap_options_set(struct vmtap_options *options, const char *name, const char *text)
-{
-    return vmt_options_set(options, name, text);
+    vmt_lock(&lock);
+    leave_parent(true);
+    if (!is_recording()) {
+        /* So that a caller who is told that the recording is over finds its file finished. */
+        if (current)
+            vmt_output_await_end(&current->output);
+        return unlock(-ESRCH);
+    }
+    if (path && !current->output.writer.spool->flight)
+        return unlock(-EINVAL);
+    vmt_chores_complete(false, true);
+    return unlock(vmt_output_dump(&current->output, path));
 }

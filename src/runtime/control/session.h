@@ -1,15 +1,25 @@
-/* The process's one recording, behind the calls of <vmtap/control.h>. */
-#ifndef VMT_RUNTIME_SESSION_H
-#define VMT_RUNTIME_SESSION_H
+/* The process's one recording. Its lock makes the controls take turns. */
+#ifndef VMT_RUNTIME_CONTROL_SESSION_H
+#define VMT_RUNTIME_CONTROL_SESSION_H
 
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <vmtap/control.h>
 
-/* With `beside`, the file takes a name that is free, where it would have replaced another. */
+/* As in <vmtap/control.h>. With `beside`, the file takes a name that is free. */
 int vmt_session_start(const struct vmtap_options *options, bool beside);
+int vmt_session_stop(void);
+int vmt_session_pause(bool paused);
+int vmt_session_dump(const char *path);
 
-/* In the child of a fork, under the registry's lock: lets go of the parent's recording. */
+/* Stops without a site on the calling thread, for one that may have been interrupted anywhere. */
+void vmt_session_stop_from_handler(void);
+/* For an exit whose thread holds a lock of ours: has the file finished, and frees nothing. */
+void vmt_session_save(void);
+
+/* Under the registry's lock. */
+bool vmt_session_has_threads(void);
+/* Likewise, in the child of a fork: lets go of the parent's recording. */
 void vmt_session_after_fork(void);
 
 extern atomic_bool vmt_session_forked;

@@ -1,15 +1,13 @@
-/* The timer thread: it ticks, looks after still contexts and counters, and writes the file. */
+#include "runtime/control/timer.h"
+
+#include "runtime/context/broadcast.h"
 #include "runtime/context/registry.h"
-#include "runtime/control/recording.h"
-#include "runtime/control/settle.h"
-#include "runtime/os/thread.h"
-#include "runtime/sample/sampler.h"
+#include "runtime/control/chores.h"
+#include "runtime/control/tick.h"
+#include "runtime/os/log.h"
+#include "runtime/record/shared.h"
 
 #define CHORE_PERIOD (10 * VMT_MILLISECOND)
-/* The most that is lost when the process is killed. */
-#define FLUSH_PERIOD (100 * VMT_MILLISECOND)
-/* Unchanged counters are repeated, so that a flight recorder keeps their values. */
-#define COUNTER_PERIOD VMT_SECOND
 /* Below this interval a sleep costs as much as a spin, and comes back late. */
 #define SPIN_BELOW (50 * VMT_MICROSECOND)
 
@@ -19,21 +17,14 @@
 #define PREEMPTED (500 * VMT_MICROSECOND)
 #define REST (20 * VMT_MILLISECOND)
 
-struct timer {
-    struct vmt_recording *recording;
+/* The thread's own. */
+struct loop {
+    struct vmt_timer *timer;
     bool spins;
     bool spun; /* since the last chores, which take time of their own */
-    uint64_t random;
     uint64_t ticks;
-    uint64_t mean_gap; /* the interval, or more where samples would take too much of the time */
-    uint64_t tick_at, baseline_at, chores_at, flush_at, counters_at, end_at, spin_at;
+    uint64_t tick_at, chores_at, end_at, spin_at;
 };
-
-static bool is_asked(const struct vmt_recording *recording)
-{
-    return atomic_load_explicit(&recording->stop_asked, memory_order_relaxed) ||
-           atomic_load_explicit(&recording->dump_asked, memory_order_relaxed);
-}
 
 /*
  * Waits for less than `time`. Unlike reading the clock, it leaves the core to a hardware thread
@@ -51,167 +42,161 @@ static void relax(uint64_t time)
     }
 }
 
-static uint64_t wait_until(struct timer *timer, uint64_t deadline, bool ticking)
+static uint64_t wait_until(struct loop *loop, uint32_t rings, uint64_t deadline, bool ticking)
 {
-    struct vmt_recording *recording = timer->recording;
     uint64_t now = vmt_now();
-    if (ticking && timer->spins && now >= timer->spin_at) {
-        for (; now < deadline; now = vmt_now())
+    if (ticking && loop->spins && now >= loop->spin_at) {
+        /* A clock that stands still must not keep it from hearing of the end. */
+        for (; now < deadline && vmt_bell_rings(&loop->timer->bell) == rings; now = vmt_now())
             relax(deadline - now);
-        if (now - deadline > PREEMPTED && timer->spun)
-            timer->spin_at = now + REST;
-        timer->spun = true;
+        if (now > deadline + PREEMPTED && loop->spun)
+            loop->spin_at = now + REST;
+        loop->spun = true;
         return now;
     }
     /* A shorter sleep would leave an engine on the same CPU no time to run. */
-    if (recording->settings.interval < SPIN_BELOW && deadline < now + SPIN_BELOW / 2)
+    if (loop->timer->settings.interval < SPIN_BELOW && deadline < now + SPIN_BELOW / 2)
         deadline = now + SPIN_BELOW / 2;
     if (now >= deadline)
         return now;
-    pthread_mutex_lock(&recording->lock);
-    if (!is_asked(recording))
-        vmt_condition_wait(&recording->wake, &recording->lock, deadline);
-    pthread_mutex_unlock(&recording->lock);
+    vmt_bell_wait(&loop->timer->bell, rings, deadline - now);
     return vmt_now();
 }
 
-/* The jitter keeps the ticks out of step with a workload whose period is the interval. */
-static void tick(struct timer *timer, uint64_t now)
+static void tick(struct loop *loop)
 {
-    uint64_t interval = timer->recording->settings.interval;
     vmt_registry_lock();
-    if (now >= timer->baseline_at) {
-        timer->baseline_at = interval >= VMT_CPU_CLOCK_PERIOD ? 0 : now + VMT_CPU_CLOCK_PERIOD;
-        uint64_t least = UINT64_MAX;
-        for (vmt_state *state = vmt_registry.first; state; state = state->next) {
-            uint64_t own = vmt_sample_least_gap(state);
-            least = own < least ? own : least;
-            vmt_sample_baseline(state, now);
-        }
-        timer->mean_gap = least > interval && least != UINT64_MAX ? least : interval;
+    if (!vmt_registry_settings()->paused) {
+        loop->tick_at = vmt_tick();
+        loop->ticks++;
     }
-    vmt_registry_tick(now);
     vmt_registry_unlock();
-    timer->ticks++;
-    uint64_t mean = timer->mean_gap;
-    uint64_t gap = mean / 2 + vmt_random_below(&timer->random, mean | 1);
-    timer->tick_at = now - timer->tick_at > mean / 4 ? now + gap : timer->tick_at + gap;
 }
 
-static void write_file(struct timer *timer, bool all, bool final)
+static void count(const struct loop *loop)
 {
-    timer->recording->ticks = timer->ticks;
-    timer->recording->timer_cpu = vmt_read_clock(CLOCK_THREAD_CPUTIME_ID);
-    vmt_recording_write(timer->recording, all, final);
+    struct vmt_totals *totals = &loop->timer->output->totals;
+    totals->ticks = loop->ticks;
+    totals->timer_cpu = vmt_read_clock(CLOCK_THREAD_CPUTIME_ID) + totals->writer_cpu;
 }
 
-static void do_chores(struct timer *timer, uint64_t now)
+static void do_chores(struct loop *loop, uint64_t now)
 {
-    struct vmt_recording *recording = timer->recording;
-    bool all_counters = now >= timer->counters_at;
-    bool flush = now >= timer->flush_at;
-    timer->chores_at = now + CHORE_PERIOD;
-    timer->spun = false;
-    if (all_counters)
-        timer->counters_at = now + COUNTER_PERIOD;
-    if (flush)
-        timer->flush_at = now + FLUSH_PERIOD;
-    /* The drain comes first, as a patient writer may hold a lock that the rest needs. */
-    if (!recording->spool->flight) {
-        write_file(timer, flush, false);
-    } else if (flush) {
-        recording->ticks = timer->ticks;
-        recording->timer_cpu = vmt_read_clock(CLOCK_THREAD_CPUTIME_ID);
-        if (recording->options.last_ns && now > recording->options.last_ns)
-            vmt_spool_discard(recording->spool, now - recording->options.last_ns);
-    }
-    if (recording->settings.mode == VMT_MODE_CHECK)
-        return;
-    vmt_settle_routinely(all_counters);
-    if (!recording->settings.interval && !recording->paused_since) {
-        /* A trace has no samples, but its engine is asked to refresh its counters. */
-        vmt_registry_lock();
-        vmt_registry_tick(now);
-        vmt_registry_unlock();
-    }
+    loop->chores_at = now + CHORE_PERIOD;
+    loop->spun = false;
+    count(loop);
+    vmt_output_step(loop->timer->output);
+    /* A check's engine may hold any lock while it waits for the writer, and has no samples. */
+    if (loop->timer->settings.mode != VMT_MODE_CHECK)
+        vmt_chores_routine(now);
 }
 
-static void answer(struct vmt_recording *recording, atomic_bool *flag, bool value)
+static void keep_ticking(struct loop *loop)
 {
-    pthread_mutex_lock(&recording->lock);
-    *flag = value;
-    pthread_cond_broadcast(&recording->wake);
-    pthread_mutex_unlock(&recording->lock);
-}
-
-static void run(struct timer *timer)
-{
-    struct vmt_recording *recording = timer->recording;
-    while (!recording->stop_asked && (!recording->error || recording->spool->flight)) {
-        bool ticking = recording->settings.interval && !recording->paused_since;
-        uint64_t deadline = timer->chores_at < timer->end_at ? timer->chores_at : timer->end_at;
-        if (ticking && timer->tick_at < deadline)
-            deadline = timer->tick_at;
-        uint64_t now = wait_until(timer, deadline, ticking);
-        if (now >= timer->end_at)
-            break;
-        if (recording->dump_asked) {
-            write_file(timer, true, false);
-            answer(recording, &recording->dump_asked, false);
-        } else if (ticking && now >= timer->tick_at) {
-            tick(timer, now);
-        }
+    struct vmt_timer *timer = loop->timer;
+    const struct vmt_output *output = timer->output;
+    for (;;) {
+        uint32_t rings = vmt_bell_rings(&timer->bell);
+        if (timer->status != VMT_TIMER_RUNS || (output->error && !output->writer.spool->flight))
+            return;
+        bool ticking = timer->settings.interval && !output->totals.paused_since;
+        uint64_t deadline = loop->chores_at < loop->end_at ? loop->chores_at : loop->end_at;
+        if (ticking && loop->tick_at < deadline)
+            deadline = loop->tick_at;
+        uint64_t now = wait_until(loop, rings, deadline, ticking);
+        if (now >= loop->end_at)
+            return;
+        if (ticking && now >= loop->tick_at)
+            tick(loop);
         /* Not just after a tick that woke this thread: it may have taken the engine's CPU. */
-        if (now >= timer->chores_at && (timer->spins || deadline == timer->chores_at ||
-                                        now >= timer->chores_at + CHORE_PERIOD))
-            do_chores(timer, now);
+        if (now >= loop->chores_at &&
+            (loop->spins || deadline == loop->chores_at || now >= loop->chores_at + CHORE_PERIOD))
+            do_chores(loop, now);
     }
 }
 
-static int write_head(struct vmt_recording *recording)
+static void begin(struct loop *loop)
 {
-    int error = vmt_write_file_header(recording->output.fd);
-    return error ? error : vmt_write_record(recording->output.fd, &recording->process);
-}
-
-static void publish(const struct vmt_settings *settings)
-{
+    struct vmt_timer *timer = loop->timer;
+    struct vmt_record_settings settings = timer->settings;
+    loop->spins = (settings.mode & VMT_MODE_TICK) && settings.interval < SPIN_BELOW &&
+                  vmt_thread_has_spare_cpu();
+    if (loop->spins)
+        vmt_own_thread_leave_cpu(timer->starters_cpu);
     vmt_registry_lock();
-    vmt_registry_publish(settings);
+    settings.since = vmt_clock_now(&settings.clock);
+    vmt_broadcast_settings(&settings);
+    uint64_t now = vmt_now();
+    vmt_tick_forget();
+    loop->tick_at = vmt_tick_restart(now);
     vmt_registry_unlock();
+    loop->chores_at = now + CHORE_PERIOD;
+    loop->end_at = timer->duration ? now + timer->duration : UINT64_MAX;
 }
 
-void *vmt_timer_run(void *argument)
+static void end(struct loop *loop)
 {
-    struct vmt_recording *recording = argument;
-    uint64_t start = recording->settings.since;
-    uint64_t duration = recording->options.duration_ns;
-    struct timer timer = {.recording = recording,
-                          .spins = recording->settings.interval < SPIN_BELOW && vmt_has_spare_cpu(),
-                          .random = start * 0x9e3779b97f4a7c15U | 1,
-                          .tick_at = start + recording->settings.interval,
-                          .chores_at = start + CHORE_PERIOD,
-                          .flush_at = start + FLUSH_PERIOD,
-                          .end_at = duration ? start + duration : UINT64_MAX};
-    vmt_thread_be_punctual("vmtap-timer");
-    if (timer.spins)
-        vmt_thread_leave_cpu(recording->starters_cpu);
-    recording->output.isolated = vmt_thread_isolate(recording->output.fd);
-    int error = recording->start_error = write_head(recording);
-    if (!error)
-        publish(&recording->settings);
-    answer(recording, &recording->ready, true);
-    if (!error) {
-        run(&timer);
-        recording->spool->waits_for_room = false;
-        if (!recording->paused_since)
-            vmt_settle(true);
-        publish(&(struct vmt_settings){0});
-        write_file(&timer, true, true);
+    struct vmt_output *output = loop->timer->output;
+    output->writer.spool->waits_for_room = false;
+    vmt_chores_complete(true, false);
+    vmt_registry_lock();
+    const struct vmt_record_settings *settings = vmt_registry_settings();
+    vmt_tick_warn_if_late();
+    if (settings->spool->lacked_memory)
+        vmt_shared_warn(settings, "dropped records: the process ran out of memory");
+    if (settings->spool->lacked_queue)
+        vmt_shared_warn(settings, "dropped samples: the signal sampler's queue was full");
+    vmt_broadcast_settings(&(struct vmt_record_settings){0});
+    vmt_registry_unlock();
+    count(loop);
+    vmt_output_finish(output);
+}
+
+static void run(void *argument)
+{
+    struct loop loop = {.timer = argument};
+    begin(&loop);
+    loop.timer->status = VMT_TIMER_RUNS;
+    vmt_bell_ring(&loop.timer->bell);
+    keep_ticking(&loop);
+    end(&loop);
+    loop.timer->status = VMT_TIMER_ENDED;
+}
+
+int vmt_timer_start(struct vmt_timer *timer)
+{
+    timer->starters_cpu = vmt_thread_cpu();
+    timer->thread = (struct vmt_own_thread){
+        .name = "vmtap-timer", .run = run, .argument = timer, .kind = VMT_PUNCTUAL};
+    int error = vmt_own_thread_start(&timer->thread);
+    while (!error && timer->status == VMT_TIMER_STARTING)
+        vmt_bell_wait(&timer->bell, 0, VMT_SECOND);
+    return error;
+}
+
+void vmt_timer_stop(struct vmt_timer *timer)
+{
+    timer->status = VMT_TIMER_STOPPING;
+    vmt_bell_ring(&timer->bell);
+    pthread_join(timer->thread.handle, NULL);
+}
+
+void vmt_timer_pause(struct vmt_timer *timer, bool paused)
+{
+    struct vmt_totals *totals = &timer->output->totals;
+    vmt_registry_lock();
+    struct vmt_record_settings settings = *vmt_registry_settings();
+    bool changes = settings.spool && settings.paused != paused;
+    if (changes) {
+        settings.paused = paused;
+        settings.since = vmt_clock_now(&settings.clock);
+        if (!paused)
+            totals->paused_total += settings.since - totals->paused_since;
+        totals->paused_since = paused ? settings.since : 0;
+        vmt_broadcast_settings(&settings);
+        vmt_tick_restart(vmt_now());
     }
-    error = vmt_output_close(&recording->output);
-    if (!recording->error)
-        recording->error = error;
-    answer(recording, &recording->ended, true);
-    return NULL;
+    vmt_registry_unlock();
+    if (changes && !paused)
+        vmt_bell_ring(&timer->bell);
 }

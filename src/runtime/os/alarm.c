@@ -1,49 +1,34 @@
 #include "runtime/os/alarm.h"
 
-#include "runtime/sample/signals.h"
-
 #ifdef VMT_SIGNALS
 
+#include "runtime/os/proc.h"
+
 #include <errno.h>
-#include <fcntl.h>
-#include <inttypes.h>
 #include <signal.h>
-#include <stdio.h>
+#include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { MAX_ALARMS = 4096, TO_ONE_THREAD = 4 };
-
-/* A signal names its alarm by address and may outlive it, so alarms are never freed. */
-static struct vmt_alarm {
-    _Atomic(void *) data;
-    pthread_t thread;
-    atomic_int handlers;
-    pid_t process;
-    int timer;
-    atomic_bool taken, set;
-} alarms[MAX_ALARMS];
-
 static vmt_ring *_Atomic ring_in_use;
 static struct sigaction theirs;
-/* The signal of a freed alarm may still be pending. */
-static atomic_bool stray;
 
-/* Returns whether the timer had yet to expire. */
-static bool set_timer(const struct vmt_alarm *alarm, uint64_t delay)
+/* In place of a user's id: it tells our signals from the host's, and from another libvmtap's. */
+static uid_t signature(void)
 {
-    struct itimerspec before = {0};
-    struct itimerspec value = {
-        .it_value = {(time_t)(delay / VMT_SECOND), (long)(delay % VMT_SECOND)}};
-    syscall(SYS_timer_settime, alarm->timer, 0, &value, &before);
-    return before.it_value.tv_sec || before.it_value.tv_nsec;
+    return (uid_t)((uintptr_t)&theirs >> 4) | 1U << 31;
 }
 
-void vmt_alarm_set(struct vmt_alarm *alarm, uint64_t delay)
+bool vmt_alarm_send(uint64_t os_thread, void *data)
 {
-    alarm->set = true;
-    set_timer(alarm, delay);
+    siginfo_t details = {.si_signo = SIGURG, .si_code = SI_QUEUE};
+    pid_t process = getpid();
+    details.si_pid = process;
+    details.si_uid = signature();
+    details.si_value.sival_ptr = data;
+    return syscall(SYS_rt_tgsigqueueinfo, process, (pid_t)os_thread, SIGURG, &details) == 0;
 }
 
 static bool is_function(const struct sigaction *action)
@@ -75,22 +60,14 @@ static void pass_on(siginfo_t *details, void *interrupted)
 static void on_signal(int number, siginfo_t *details, void *interrupted)
 {
     (void)number;
-    struct vmt_alarm *alarm = details->si_code == SI_TIMER ? details->si_value.sival_ptr : NULL;
-    if (!alarm || (uintptr_t)alarm - (uintptr_t)alarms >= sizeof alarms) {
+    if (details->si_code != SI_QUEUE || details->si_uid != signature()) {
         pass_on(details, interrupted);
         return;
     }
     int saved = errno;
-    /* Comes before the load of `data`, as vmt_alarm_free() clears that before it reads this. */
-    alarm->handlers++;
-    void *data = alarm->data;
-    if (data && pthread_equal(alarm->thread, pthread_self())) {
-        alarm->set = false;
-        uint64_t delay = ring_in_use(data, interrupted);
-        if (delay)
-            vmt_alarm_set(alarm, delay);
-    }
-    alarm->handlers--;
+    vmt_ring *ring = ring_in_use;
+    if (ring)
+        ring(details->si_value.sival_ptr, interrupted);
     errno = saved;
 }
 
@@ -123,56 +100,16 @@ int vmt_alarm_install(vmt_ring *ring)
     return error;
 }
 
-void vmt_alarm_remove(void)
+void vmt_alarm_remove(bool stray)
 {
     struct sigaction present;
     if (!ring_in_use || sigaction(SIGURG, NULL, &present) != 0 || present.sa_sigaction != on_signal)
         return;
     /* Ignoring a signal discards it wherever it is pending. */
-    if (atomic_exchange(&stray, false))
+    if (stray)
         sigaction(SIGURG, &(struct sigaction){.sa_handler = SIG_IGN}, NULL);
     sigaction(SIGURG, &theirs, NULL);
     ring_in_use = NULL;
-}
-
-struct vmt_alarm *vmt_alarm_new(uint64_t os_thread, void *data)
-{
-    struct vmt_alarm *alarm = alarms;
-    while (alarm->taken || atomic_exchange(&alarm->taken, true))
-        if (++alarm == alarms + MAX_ALARMS)
-            return NULL;
-    /* The kernel's struct sigevent, whose last member the C libraries name differently. */
-    struct {
-        void *value;
-        int signal, how, thread, unused[11];
-    } event = {.value = alarm, .signal = SIGURG, .how = TO_ONE_THREAD, .thread = (int)os_thread};
-    if (syscall(SYS_timer_create, CLOCK_MONOTONIC, &event, &alarm->timer) != 0) {
-        alarm->taken = false;
-        return NULL;
-    }
-    alarm->process = getpid();
-    alarm->thread = pthread_self();
-    alarm->set = false;
-    alarm->data = data;
-    return alarm;
-}
-
-void vmt_alarm_free(struct vmt_alarm *alarm)
-{
-    if (!alarm)
-        return;
-    alarm->data = NULL;
-    /* A child has neither the timer nor the other threads. */
-    if (alarm->process == getpid()) {
-        while (alarm->handlers)
-            nanosleep(&(struct timespec){.tv_nsec = 10 * VMT_MICROSECOND}, NULL);
-        if (!set_timer(alarm, 0) && alarm->set)
-            stray = true;
-        syscall(SYS_timer_delete, alarm->timer);
-    } else {
-        alarm->handlers = 0;
-    }
-    alarm->taken = false;
 }
 
 bool vmt_alarm_was_blocked(const void *interrupted)
@@ -190,6 +127,16 @@ bool vmt_alarm_was_blocked(const void *interrupted)
 #endif
 }
 
+bool vmt_alarm_cut_a_sleep(const void *interrupted)
+{
+    const mcontext_t *machine = &((const ucontext_t *)interrupted)->uc_mcontext;
+#ifdef __x86_64__
+    return machine->gregs[REG_RCX] == machine->gregs[REG_RIP] && machine->gregs[REG_RAX] == -EINTR;
+#else
+    return (int64_t)machine->regs[0] == -EINTR;
+#endif
+}
+
 static bool lists_signal(const char *status, const char *key)
 {
     const char *line = strstr(status, key);
@@ -200,13 +147,7 @@ static bool lists_signal(const char *status, const char *key)
 static enum vmt_obstacle inspect(uint64_t os_thread, bool ran)
 {
     char text[4096];
-    snprintf(text, sizeof text, "/proc/self/task/%" PRIu64 "/status", os_thread);
-    int fd = open(text, O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return VMT_SIGNAL_LOST;
-    ssize_t length = read(fd, text, sizeof text - 1);
-    close(fd);
-    text[length > 0 ? length : 0] = '\0';
+    vmt_read_task(os_thread, "status", text, sizeof text);
     bool pending = lists_signal(text, "\nSigPnd:"), blocked = lists_signal(text, "\nSigBlk:");
     if (pending && blocked && (ran || strstr(text, "\nState:\tS")))
         return VMT_SIGNAL_BLOCKED;

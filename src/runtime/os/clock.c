@@ -1,9 +1,9 @@
 #include "runtime/os/clock.h"
 
-#include <fcntl.h>
-#include <stdbool.h>
+#include "format/lock.h"
+#include "runtime/os/proc.h"
+
 #include <string.h>
-#include <unistd.h>
 
 #if defined(__x86_64__) && defined(VMT_LINUX)
 
@@ -13,14 +13,10 @@ struct reading {
 
 static bool kernel_uses_cycles(void)
 {
-    char name[8] = "";
-    int fd = open("/sys/devices/system/clocksource/clocksource0/current_clocksource",
-                  O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return false;
-    bool uses = read(fd, name, sizeof name - 1) > 0 && strcmp(name, "tsc\n") == 0;
-    close(fd);
-    return uses;
+    char name[8];
+    vmt_read_text("/sys/devices/system/clocksource/clocksource0/current_clocksource", name,
+                  sizeof name);
+    return strcmp(name, "tsc\n") == 0;
 }
 
 /* Keeps the try that was least disturbed. */
@@ -40,23 +36,35 @@ static struct reading read_both(void)
     return best;
 }
 
+/* 0 if the readings are too close, or if either clock has not moved on. */
+static uint64_t scale_between(struct reading first, struct reading last)
+{
+    if (last.time < first.time + 2 * VMT_MILLISECOND || last.cycles <= first.cycles)
+        return 0;
+    return (uint64_t)(((unsigned __int128)(last.time - first.time) << 32) /
+                      (last.cycles - first.cycles));
+}
+
 struct vmt_clock vmt_fast_clock(void)
 {
     /* Each later call measures from the same first reading, and so more closely. */
     static struct reading first;
+    static uint64_t known;
     if (!kernel_uses_cycles())
         return (struct vmt_clock){0};
-    if (!first.time)
-        first = read_both();
     struct reading last = read_both();
-    while (last.time - first.time < 2 * VMT_MILLISECOND) {
-        nanosleep(&(struct timespec){.tv_nsec = VMT_MILLISECOND}, NULL);
-        last = read_both();
+    uint64_t scale = scale_between(first, last);
+    /* A scale that has moved shows a clock that has jumped, as in another time namespace. */
+    if (!known || scale < known - known / 4096 || scale > known + known / 4096) {
+        first = last;
+        scale = 0;
+        for (int tries = 0; tries < 20 && !scale; tries++) {
+            vmt_nap(VMT_MILLISECOND);
+            last = read_both();
+            scale = scale_between(first, last);
+        }
     }
-    if (last.cycles <= first.cycles)
-        return (struct vmt_clock){0};
-    uint64_t scale = (uint64_t)(((unsigned __int128)(last.time - first.time) << 32) /
-                                (last.cycles - first.cycles));
+    known = scale;
     return (struct vmt_clock){last.time - (uint64_t)((unsigned __int128)last.cycles * scale >> 32),
                               scale};
 }
@@ -69,23 +77,3 @@ struct vmt_clock vmt_fast_clock(void)
 }
 
 #endif
-
-void vmt_condition_init(pthread_cond_t *condition)
-{
-    pthread_condattr_t attributes;
-    pthread_condattr_init(&attributes);
-#ifdef HAVE_PTHREAD_CONDATTR_SETCLOCK
-    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
-#endif
-    pthread_cond_init(condition, &attributes);
-    pthread_condattr_destroy(&attributes);
-}
-
-void vmt_condition_wait(pthread_cond_t *condition, pthread_mutex_t *mutex, uint64_t deadline)
-{
-#ifndef HAVE_PTHREAD_CONDATTR_SETCLOCK
-    deadline += vmt_read_clock(CLOCK_REALTIME) - vmt_now();
-#endif
-    struct timespec until = {(time_t)(deadline / VMT_SECOND), (long)(deadline % VMT_SECOND)};
-    pthread_cond_timedwait(condition, mutex, &until);
-}

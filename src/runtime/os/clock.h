@@ -1,8 +1,7 @@
 /* The monotonic clock, and a faster reading of it for traces. All times are nanoseconds. */
-#ifndef VMT_RUNTIME_CLOCK_H
-#define VMT_RUNTIME_CLOCK_H
+#ifndef VMT_RUNTIME_OS_CLOCK_H
+#define VMT_RUNTIME_OS_CLOCK_H
 
-#include <pthread.h>
 #include <stdint.h>
 #include <time.h>
 
@@ -41,11 +40,10 @@ static inline uint64_t vmt_clock_now(const struct vmt_clock *clock)
     return vmt_now();
 }
 
-/* The cycle counter, where the kernel itself trusts it. The first call takes 2 ms to measure it. */
+/*
+ * The cycle counter, where the kernel itself trusts it and the monotonic clock runs. The first call
+ * takes 2 ms to measure it. For one thread at a time.
+ */
 struct vmt_clock vmt_fast_clock(void);
-
-/* A condition variable whose deadlines are on the monotonic clock. */
-void vmt_condition_init(pthread_cond_t *condition);
-void vmt_condition_wait(pthread_cond_t *condition, pthread_mutex_t *mutex, uint64_t deadline);
 
 #endif

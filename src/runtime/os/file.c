@@ -2,11 +2,13 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <stdio.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { OPEN_FLAGS = O_WRONLY | O_APPEND | O_CLOEXEC | O_NOCTTY, MAX_NAMES = 10000 };
+enum { OPEN_FLAGS = O_WRONLY | O_APPEND | O_CLOEXEC | O_NOCTTY | O_NONBLOCK, MAX_NAMES = 10000 };
 
 int vmt_absolute_path(char absolute[PATH_MAX], const char *path)
 {
@@ -17,13 +19,16 @@ int vmt_absolute_path(char absolute[PATH_MAX], const char *path)
     return length < PATH_MAX ? 0 : -ENAMETOOLONG;
 }
 
-int vmt_create_file(const char *path)
+static int create(const char *path)
 {
-    struct stat file;
+    struct stat status;
     int fd = open(path, OPEN_FLAGS | O_CREAT | O_TRUNC, 0600);
-    if (fd < 0)
-        return -errno;
-    if (fstat(fd, &file) == 0 && S_ISREG(file.st_mode))
+    if (fd < 0) {
+        int error = errno;
+        return error == ENXIO && stat(path, &status) == 0 && S_ISFIFO(status.st_mode) ? -EAGAIN
+                                                                                      : -error;
+    }
+    if (fstat(fd, &status) == 0 && S_ISREG(status.st_mode))
         fchmod(fd, 0600);
     return fd;
 }
@@ -45,50 +50,75 @@ static int create_beside(char name[PATH_MAX], const char *path)
 }
 
 /* A host that closed its standard streams expects to get their numbers back. */
-static int keep(struct vmt_output *output, int fd)
+static int keep(struct vmt_out_file *file, int fd)
 {
-    struct stat file;
-    if (fd >= 0 && fd <= STDERR_FILENO) {
+    struct stat status;
+    if (!file->isolated && fd >= 0 && fd <= STDERR_FILENO) {
         int moved = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
         int error = errno;
         close(fd);
         fd = moved < 0 ? -error : moved;
     }
-    if (fd >= 0 && fstat(fd, &file) == 0) {
-        output->device = file.st_dev;
-        output->inode = file.st_ino;
+    if (fd >= 0 && fstat(fd, &status) == 0) {
+        file->device = status.st_dev;
+        file->inode = status.st_ino;
     }
-    return output->fd = fd;
+    return file->fd = fd;
 }
 
-int vmt_output_open(struct vmt_output *output, const char *path, bool beside)
+int vmt_file_open(struct vmt_out_file *file, const char *path, bool beside)
 {
     if (!beside)
-        snprintf(output->path, sizeof output->path, "%s", path);
-    int fd = keep(output, beside ? create_beside(output->path, path) : vmt_create_file(path));
+        snprintf(file->path, sizeof file->path, "%s", path);
+    int fd = keep(file, beside ? create_beside(file->path, path) : create(path));
     return fd < 0 ? fd : 0;
 }
 
-static bool is_ours(const struct vmt_output *output, int fd)
+static bool is_ours(const struct vmt_out_file *file, int fd)
 {
-    struct stat file;
-    return fstat(fd, &file) == 0 && file.st_dev == output->device && file.st_ino == output->inode;
+    struct stat status;
+    return fstat(fd, &status) == 0 && status.st_dev == file->device && status.st_ino == file->inode;
 }
 
-int vmt_output_fd(struct vmt_output *output)
+int vmt_file_fd(struct vmt_out_file *file)
 {
-    if (output->isolated || is_ours(output, output->fd))
-        return output->fd;
-    int fd = open(output->path, OPEN_FLAGS | O_NONBLOCK);
+    if (file->isolated || is_ours(file, file->fd))
+        return file->fd;
+    int fd = open(file->path, OPEN_FLAGS);
     if (fd < 0)
         return -errno;
-    if (is_ours(output, fd))
-        return keep(output, fd);
+    if (is_ours(file, fd))
+        return keep(file, fd);
     close(fd);
     return -ESTALE;
 }
 
-int vmt_output_close(const struct vmt_output *output)
+int vmt_file_close(const struct vmt_out_file *file)
 {
-    return is_ours(output, output->fd) && close(output->fd) != 0 ? -errno : 0;
+    return is_ours(file, file->fd) && close(file->fd) != 0 ? -errno : 0;
+}
+
+/* A write at the size limit raises SIGXFSZ. The margin is for others who append meanwhile. */
+static bool may_append(int fd, bool own)
+{
+    enum { MARGIN = 64 << 10 };
+    struct stat status;
+    struct rlimit limit;
+    if (fstat(fd, &status) != 0 || !S_ISREG(status.st_mode) || getrlimit(RLIMIT_FSIZE, &limit) != 0)
+        return false;
+    rlim_t margin = limit.rlim_cur / 2 < MARGIN ? limit.rlim_cur / 2 : MARGIN;
+    return (rlim_t)status.st_size < limit.rlim_cur - margin &&
+           (!own || (status.st_uid == geteuid() && status.st_nlink == 1));
+}
+
+bool vmt_append(const char *path, const void *bytes, size_t size, bool own)
+{
+    int cancel_state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    int fd = open(path, OPEN_FLAGS | O_NOFOLLOW | (own ? O_CREAT : 0), 0600);
+    bool written = fd >= 0 && may_append(fd, own) && write(fd, bytes, size) == (ssize_t)size;
+    if (fd >= 0)
+        close(fd);
+    pthread_setcancelstate(cancel_state, &cancel_state);
+    return written;
 }

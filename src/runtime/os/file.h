@@ -1,33 +1,39 @@
-/* The recording's file. Once the timer thread runs, only it writes here. */
-#ifndef VMT_RUNTIME_OUTPUT_H
-#define VMT_RUNTIME_OUTPUT_H
+/* A file that libvmtap writes. Its descriptor never blocks. */
+#ifndef VMT_RUNTIME_OS_FILE_H
+#define VMT_RUNTIME_OS_FILE_H
 
 #include <limits.h>
 #include <stdbool.h>
 #include <sys/types.h>
 
-struct vmt_output {
+struct vmt_out_file {
     char path[PATH_MAX]; /* absolute, because the host may change folder */
     int fd;
     dev_t device;
     ino_t inode;
-    bool isolated; /* `fd` is in the timer thread's own table, where the host cannot close it */
+    bool isolated; /* `fd` is in its thread's own table, where the host cannot close it */
 };
 
 /* All return a negative errno on failure. */
 
 int vmt_absolute_path(char absolute[PATH_MAX], const char *path);
 
-/* Opens `path` for writing from its start, with mode 0600. Safe in a signal handler. */
-int vmt_create_file(const char *path);
-
-/* With `beside`, a file that exists is left alone, and the name becomes PATH.PID or PATH.PID.N. */
-int vmt_output_open(struct vmt_output *output, const char *path, bool beside);
+/*
+ * Opens `path` for writing from its start, with mode 0600. With `beside`, a file that exists is
+ * left alone, and the name becomes PATH.PID or PATH.PID.N. -EAGAIN: a FIFO has no reader yet.
+ */
+int vmt_file_open(struct vmt_out_file *file, const char *path, bool beside);
 
 /* The descriptor, opened again if the host has closed it. */
-int vmt_output_fd(struct vmt_output *output);
+int vmt_file_fd(struct vmt_out_file *file);
 
 /* Closes the descriptor in the calling thread's table, if it is still this file's. */
-int vmt_output_close(const struct vmt_output *output);
+int vmt_file_close(const struct vmt_out_file *file);
+
+/*
+ * Adds to a regular file in one write, on any thread and with no signal. With `own`, it makes the
+ * file if need be, and takes only one of this user's. Returns whether all was written.
+ */
+bool vmt_append(const char *path, const void *bytes, size_t size, bool own);
 
 #endif

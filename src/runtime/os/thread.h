@@ -1,57 +1,47 @@
-/* What libvmtap asks of the operating system, with the POSIX way beside each of Linux's. */
-#ifndef VMT_RUNTIME_SYSTEM_H
-#define VMT_RUNTIME_SYSTEM_H
+/* libvmtap's own threads, and what it asks about the calling one. */
+#ifndef VMT_RUNTIME_OS_THREAD_H
+#define VMT_RUNTIME_OS_THREAD_H
 
 #include <pthread.h>
 #include <stdbool.h>
-#include <stddef.h>
 #include <stdint.h>
 
-/* Passes a message to the host's logger, if it set one. */
-__attribute__((format(printf, 1, 2))) void vmt_log(const char *format, ...);
+/* The calling thread. */
 
-/* getenv(), but NULL in a set-uid or set-gid program and for an empty value. */
-const char *vmt_getenv(const char *name);
-
-uint64_t vmt_os_thread_id(void);
-bool vmt_has_spare_cpu(void);
-
-/* The command line, with spaces between its words. */
-void vmt_command_line(char *text, size_t size);
-
-/* Starts a thread that takes none of the host's signals. Returns 0 or a negative errno. */
-int vmt_thread_start(pthread_t *thread, void *(*run)(void *), void *argument);
-
-/* Names the calling thread, and asks that it wake on time. */
-void vmt_thread_be_punctual(const char *name);
-
+uint64_t vmt_thread_id(void);
+/* How often it has given up the CPU by itself. -1 if unknown. Safe in a signal handler. */
+long vmt_thread_sleeps(void);
+/* Under a seccomp filter any call may kill, so the library makes only those that it must. */
+bool vmt_thread_is_filtered(void);
+/* A signal handler blocks its own signal, unless it asked not to. */
+bool vmt_thread_may_be_in_handler(void);
 /* -1 if unknown. */
-int vmt_this_cpu(void);
-/* Moves the calling thread off a CPU, without binding it to another. */
-void vmt_thread_leave_cpu(int cpu);
+int vmt_thread_cpu(void);
+bool vmt_thread_has_spare_cpu(void);
 
-/* Gives the calling thread a descriptor table of its own, with only `fd`. False if it cannot. */
-bool vmt_thread_isolate(int fd);
-
-/* Reads that cannot fault. It starts as {0}; release it when done. */
-struct vmt_peek {
-    bool piped;
-    int pipe[2];
+/* The library's own. Set the first four members. */
+struct vmt_own_thread {
+    const char *name;
+    void (*run)(void *argument);
+    void *argument;
+    enum vmt_thread_kind {
+        /* A small stack, no use of malloc(), and where possible descriptors of its own. */
+        VMT_APART,
+        VMT_PUNCTUAL, /* the same, and it asks to wake on time */
+        /* It may be the process's last thread, on which exit() runs the host's handlers. */
+        VMT_LIKE_THE_HOSTS,
+    } kind;
+    pthread_t handle;
+    bool isolated; /* for itself to read: it has its own descriptors, and none is open yet */
 };
 
-bool vmt_peek(struct vmt_peek *peek, void *to, const void *from, size_t size);
-void vmt_peek_release(struct vmt_peek *peek);
+/* It takes none of the host's signals. Returns 0 or a negative errno. */
+int vmt_own_thread_start(struct vmt_own_thread *thread);
+/* Moves the calling thread off a CPU, without binding it to another. */
+void vmt_own_thread_leave_cpu(int cpu);
 
-/* xorshift64*: for jitter and sampling. `*state` must not be 0. */
-static inline uint64_t vmt_random_below(uint64_t *state, uint64_t limit)
-{
-    *state ^= *state >> 12;
-    *state ^= *state << 25;
-    *state ^= *state >> 27;
-    return (*state * 0x2545f4914f6cdd1dU >> 8) % limit;
-}
-
-/* Returns `items` with room for `needed`, or NULL with `items` and `*room` untouched. */
-void *vmt_grow(void *items, size_t *room, size_t needed, size_t item_size);
+/* How many have been started and have not returned. A forked child must reset that. */
+unsigned vmt_own_threads(void);
+void vmt_own_threads_forget(void);
 
 #endif

@@ -1,13 +1,8 @@
 #include "runtime/record/code.h"
 
-#include "runtime/record/emitter.h"
+#include "runtime/record/perf_map.h"
 
-#include <fcntl.h>
-#include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 struct piece {
     struct piece *next;
@@ -22,39 +17,10 @@ struct vmt_code {
     struct piece *bucket[];
 };
 
-static atomic_bool perf_map;
-
-void vmt_code_enable_perf_map(void)
-{
-    perf_map = true;
-}
-
-/* The name is fixed by perf and lies in a shared folder, so only a file of our own is written. */
-static void map_for_perf(const vmt_state *state, struct piece *piece)
-{
-    char text[64 + VMTAP_LABEL_MAX];
-    struct stat file;
-    if (!perf_map || state->forbidden || piece->mapped_by == getpid())
-        return;
-    piece->mapped_by = getpid();
-    snprintf(text, sizeof text, "/tmp/perf-%ld.map", (long)piece->mapped_by);
-    int fd = open(text, O_WRONLY | O_APPEND | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0600);
-    int length = snprintf(text, sizeof text, "%" PRIx64 " %" PRIx64 " %.*s\n", piece->address,
-                          piece->bytes, VMTAP_LABEL_MAX, piece->label);
-    for (int at = 0; at < length - 1; at++)
-        if ((unsigned char)text[at] < ' ')
-            text[at] = '?';
-    if (fd < 0 || fstat(fd, &file) != 0 || !S_ISREG(file.st_mode) || file.st_uid != geteuid() ||
-        file.st_nlink != 1 || write(fd, text, (size_t)length) != length)
-        vmt_log("cannot write /tmp/perf-%ld.map", (long)piece->mapped_by);
-    if (fd >= 0)
-        close(fd);
-}
-
-static void emit(vmt_state *state, enum vmt_type type, uint64_t address, uint64_t bytes,
+static void emit(struct vmt_emitter *emitter, enum vmt_type type, uint64_t address, uint64_t bytes,
                  const char *label)
 {
-    vmt_emit(state, &(struct vmt_record){.type = type, .as.code = {address, bytes, {label}}},
+    vmt_emit(emitter, &(struct vmt_record){.type = type, .as.code = {address, bytes, {label}}},
              false);
 }
 
@@ -71,9 +37,9 @@ static void insert(struct vmt_code *code, struct piece *piece)
     code->count++;
 }
 
-static bool make_room(vmt_state *state)
+static bool make_room(struct vmt_code **place)
 {
-    struct vmt_code *old = state->code;
+    struct vmt_code *old = *place;
     if (old && old->count < old->buckets)
         return true;
     size_t buckets = old ? old->buckets * 4 : 16;
@@ -88,7 +54,7 @@ static bool make_room(vmt_state *state)
         }
     }
     free(old);
-    state->code = code;
+    *place = code;
     return true;
 }
 
@@ -105,42 +71,46 @@ static void remove_piece(struct vmt_code *code, uint64_t address)
     }
 }
 
-void vmt_code_load(vmt_state *state, uint64_t address, uint64_t bytes, const char *label)
+void vmt_code_load(struct vmt_code **code, struct vmt_emitter *emitter, uint64_t address,
+                   uint64_t bytes, const char *label, bool for_perf)
 {
     size_t length = vmt_text_length(label);
-    emit(state, VMT_CODE_LOAD, address, bytes, label);
-    remove_piece(state->code, address);
-    struct piece *piece = make_room(state) ? calloc(1, sizeof *piece + length + 1) : NULL;
+    emit(emitter, VMT_CODE_LOAD, address, bytes, label);
+    remove_piece(*code, address);
+    struct piece *piece = make_room(code) ? calloc(1, sizeof *piece + length + 1) : NULL;
     if (!piece)
         return;
     piece->address = address;
     piece->bytes = bytes;
     if (length)
         memcpy(piece->label, label, length);
-    insert(state->code, piece);
-    map_for_perf(state, piece);
+    insert(*code, piece);
+    if (for_perf)
+        vmt_perf_map_add(&piece->mapped_by, address, bytes, piece->label);
 }
 
-void vmt_code_unload(vmt_state *state, uint64_t address, uint64_t bytes, const char *label)
+void vmt_code_unload(struct vmt_code *code, struct vmt_emitter *emitter, uint64_t address,
+                     uint64_t bytes, const char *label)
 {
-    emit(state, VMT_CODE_UNLOAD, address, bytes, label);
-    remove_piece(state->code, address);
+    emit(emitter, VMT_CODE_UNLOAD, address, bytes, label);
+    remove_piece(code, address);
 }
 
-void vmt_code_replay(vmt_state *state)
+void vmt_code_replay(struct vmt_code *code, struct vmt_emitter *emitter, bool for_perf)
 {
-    for (size_t index = 0; state->code && index < state->code->buckets; index++) {
-        for (struct piece *piece = state->code->bucket[index]; piece; piece = piece->next) {
-            emit(state, VMT_CODE_LOAD, piece->address, piece->bytes, piece->label);
-            map_for_perf(state, piece);
+    for (size_t index = 0; code && index < code->buckets; index++) {
+        for (struct piece *piece = code->bucket[index]; piece; piece = piece->next) {
+            emit(emitter, VMT_CODE_LOAD, piece->address, piece->bytes, piece->label);
+            if (for_perf)
+                vmt_perf_map_add(&piece->mapped_by, piece->address, piece->bytes, piece->label);
         }
     }
 }
 
-void vmt_code_free(vmt_state *state)
+void vmt_code_free(struct vmt_code *code)
 {
-    for (size_t index = 0; state->code && index < state->code->buckets; index++)
-        while (state->code->bucket[index])
-            remove_piece(state->code, state->code->bucket[index]->address);
-    free(state->code);
+    for (size_t index = 0; code && index < code->buckets; index++)
+        while (code->bucket[index])
+            remove_piece(code, code->bucket[index]->address);
+    free(code);
 }

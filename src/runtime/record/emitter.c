@@ -1,108 +1,134 @@
 #include "runtime/record/emitter.h"
 
-struct vmt_stream *vmt_emit_stream(vmt_state *state)
+bool vmt_emitter_configure(struct vmt_emitter *emitter, const struct vmt_record_settings *settings,
+                           const struct vmt_stream *in_use)
 {
-    if (state->stream || !state->settings.spool)
-        return state->stream;
-    struct vmt_stream *stream =
-        vmt_stream_open(state->settings.spool, VMTAP_ID(state->context), state->name);
+    bool other = settings->spool != emitter->settings.spool;
+    if (other) {
+        if (emitter->stream != in_use)
+            vmt_stream_close(emitter->stream);
+        emitter->stream = NULL;
+        vmt_spool_release(emitter->settings.spool);
+        if (settings->spool)
+            settings->spool->references++;
+        emitter->paused_at = emitter->spans = 0;
+    } else if (settings->paused && !emitter->paused_at && (settings->mode & VMT_MODE_TRACE)) {
+        emitter->paused_at = settings->since;
+    }
+    emitter->settings = *settings;
+    return other;
+}
+
+struct vmt_stream *vmt_emitter_stream(struct vmt_emitter *emitter)
+{
+    if (emitter->stream || !emitter->settings.spool)
+        return emitter->stream;
+    struct vmt_stream *stream = vmt_stream_open(
+        emitter->settings.spool, VMTAP_ID(emitter->stack->walker.context), emitter->name);
     if (!stream) {
-        state->settings.spool->dropped_events++;
+        vmt_spool_no_memory(emitter->settings.spool);
         return NULL;
     }
     /* Gives the stream its first block now, because counters refer to it from elsewhere. */
     struct vmt_record first = {.type = VMT_THREAD,
-                               .time = vmt_clock_now(&state->settings.clock),
-                               .as.thread.id = state->root_thread};
+                               .time = vmt_clock_now(&emitter->settings.clock),
+                               .as.thread.id = emitter->run->root_thread};
     vmt_stream_put(stream, &first, NULL);
-    return state->stream = stream;
+    return emitter->stream = stream;
 }
 
-static void put_run(const vmt_state *state, uint64_t time, bool running,
+void vmt_emitter_rest(struct vmt_emitter *emitter, uint64_t time)
+{
+    if (emitter->stream && emitter->stream->block && emitter->stream->encoder.time < time)
+        vmt_stream_rest(emitter->stream);
+}
+
+static void put_run(const struct vmt_emitter *emitter, uint64_t time, bool running,
                     const struct vmt_stack *stack)
 {
-    struct vmt_record run = {.type = VMT_RUN, .time = time, .as.run = {running, state->os_thread}};
-    vmt_stream_put(state->stream, &run, stack);
+    struct vmt_record run = {
+        .type = VMT_RUN, .time = time, .as.run = {running, emitter->run->os_thread}};
+    vmt_stream_put(emitter->stream, &run, stack);
 }
 
 /* Outside a trace, only samples say where time went, so a context that is written to runs. */
-static void describe(vmt_state *state, uint64_t time, const struct vmt_shown *shown)
+static void describe(struct vmt_emitter *emitter, uint64_t time, const struct vmt_stack_view *view)
 {
-    const struct vmt_stack *stack = shown ? &shown->stack : NULL;
-    const union vmt_fields *known = &state->stream->context.as;
-    bool traced = state->settings.mode & VMT_MODE_TRACE;
-    bool running = !traced || (state->running && !state->settings.paused);
-    if (state->paused_at && known->context.running) {
-        uint64_t last = state->stream->encoder.time;
-        put_run(state, state->paused_at > last ? state->paused_at : last, false, NULL);
+    const struct vmt_stack *stack = view ? &view->stack : NULL;
+    const union vmt_fields *known = &emitter->stream->context.as;
+    bool traced = emitter->settings.mode & VMT_MODE_TRACE;
+    bool running = !traced || (emitter->run->running && !emitter->settings.paused);
+    if (emitter->paused_at && known->context.running) {
+        uint64_t last = emitter->stream->encoder.time;
+        put_run(emitter, emitter->paused_at > last ? emitter->paused_at : last, false, NULL);
     }
-    state->paused_at = 0;
-    if (known->context.running != running || known->context.os_thread != state->os_thread)
-        put_run(state, time, running, stack);
-    if (shown && shown->thread && known->context.thread != shown->thread) {
-        struct vmt_record thread = {
-            .type = VMT_THREAD, .time = time, .as.thread.id = shown->thread};
-        vmt_stream_put(state->stream, &thread, stack);
+    emitter->paused_at = 0;
+    if (known->context.running != running || known->context.os_thread != emitter->run->os_thread)
+        put_run(emitter, time, running, stack);
+    if (view && view->thread && known->context.thread != view->thread) {
+        struct vmt_record thread = {.type = VMT_THREAD, .time = time, .as.thread.id = view->thread};
+        vmt_stream_put(emitter->stream, &thread, stack);
     }
 }
 
-void vmt_emit_at(vmt_state *state, const struct vmt_record *record, const struct vmt_shown *shown)
+void vmt_emit_at(struct vmt_emitter *emitter, const struct vmt_record *record,
+                 const struct vmt_stack_view *view)
 {
-    if (!vmt_emit_stream(state))
+    if (!vmt_emitter_stream(emitter))
         return;
     /* A call's own frame must not be shown before the call is counted. */
-    struct vmt_shown before;
+    struct vmt_stack_view before;
     if (record->type == VMT_CALL) {
-        before = *shown;
+        before = *view;
         before.stack.depth--;
     }
-    describe(state, record->time, record->type == VMT_CALL ? &before : shown);
-    vmt_stream_put(state->stream, record, shown ? &shown->stack : NULL);
-    if (shown && shown->cut && (record->type == VMT_SAMPLE || record->type == VMT_CALL))
-        state->settings.spool->cut_stacks++;
+    describe(emitter, record->time, record->type == VMT_CALL ? &before : view);
+    vmt_stream_put(emitter->stream, record, view ? &view->stack : NULL);
+    if (view && view->cut && (record->type == VMT_SAMPLE || record->type == VMT_CALL))
+        emitter->settings.spool->cut_stacks++;
 }
 
-void vmt_emit(vmt_state *state, struct vmt_record *record, bool with_stack)
+void vmt_emit(struct vmt_emitter *emitter, struct vmt_record *record, bool with_stack)
 {
-    struct vmt_shown shown;
-    if (!vmt_emit_stream(state))
+    struct vmt_stack_view view;
+    if (!vmt_emitter_stream(emitter))
         return;
-    if (state->settings.mode & VMT_MODE_CHECK)
+    if (emitter->settings.mode & VMT_MODE_CHECK)
         with_stack = false;
-    else if (state->settings.mode & VMT_MODE_TRACE)
-        with_stack = with_stack || (state->stacking && !state->stale);
+    else if (emitter->settings.mode & VMT_MODE_TRACE)
+        with_stack = with_stack || emitter->stack->pseudo.status == VMT_STACK_LIVE;
     if (with_stack)
-        shown = vmt_show(state, 0, 0);
-    record->time = vmt_clock_now(&state->settings.clock);
-    vmt_emit_at(state, record, with_stack ? &shown : NULL);
+        vmt_stack_now(emitter->stack, &(struct vmt_viewpoint){0}, &view);
+    record->time = vmt_clock_now(&emitter->settings.clock);
+    vmt_emit_at(emitter, record, with_stack ? &view : NULL);
 }
 
-void vmt_emit_begin(vmt_state *state, struct vmt_record *record, bool with_stack)
+void vmt_emit_begin(struct vmt_emitter *emitter, struct vmt_record *record, bool with_stack)
 {
-    bool written = vmt_records(state, VMT_ANY_MODE);
-    state->spans = state->spans << 1 | written;
+    bool written = vmt_records(&emitter->settings, VMT_ANY_MODE);
+    emitter->spans = emitter->spans << 1 | written;
     if (written)
-        vmt_emit(state, record, with_stack);
+        vmt_emit(emitter, record, with_stack);
 }
 
-void vmt_emit_end(vmt_state *state, struct vmt_record *record)
+void vmt_emit_end(struct vmt_emitter *emitter, struct vmt_record *record)
 {
-    bool written = state->spans & 1;
-    state->spans >>= 1;
+    bool written = emitter->spans & 1;
+    emitter->spans >>= 1;
     /* With no bit left, the beginning was before the recording, or nested too deep to tell. */
-    if (written || (!state->spans && vmt_records(state, VMT_ANY_MODE)))
-        vmt_emit(state, record, false);
+    if (written || (!emitter->spans && vmt_records(&emitter->settings, VMT_ANY_MODE)))
+        vmt_emit(emitter, record, false);
 }
 
-void vmt_emit_trace(vmt_state *state, enum vmt_type type)
+void vmt_emit_trace(struct vmt_emitter *emitter, enum vmt_type type)
 {
     struct vmt_record record = {.type = type};
-    if (!vmt_emit_stream(state))
+    if (!vmt_emitter_stream(emitter))
         return;
-    /* The walker would give the stack as it was before this event. */
-    struct vmt_shown shown = state->stacking ? vmt_show_pseudo_stack(state) : vmt_show_unknown();
-    if (type == VMT_CALL && shown.stack.depth == 0)
+    struct vmt_stack_view view;
+    vmt_stack_now(emitter->stack, &(struct vmt_viewpoint){.after_event = true}, &view);
+    if (type == VMT_CALL && view.stack.depth == 0)
         record.type = VMT_STACK;
-    record.time = vmt_clock_now(&state->settings.clock);
-    vmt_emit_at(state, &record, &shown);
+    record.time = vmt_clock_now(&emitter->settings.clock);
+    vmt_emit_at(emitter, &record, &view);
 }

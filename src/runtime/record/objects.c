@@ -1,6 +1,6 @@
 #include "runtime/record/objects.h"
 
-#include "runtime/record/emitter.h"
+#include "runtime/os/random.h"
 
 #include <stdlib.h>
 
@@ -10,6 +10,9 @@
  * weight of every object is its size.
  */
 struct vmt_objects {
+    struct vmt_emitter *emitter;
+    int64_t *budget; /* the context's */
+    uint64_t mean;
     uint64_t random;
     /* The live sampled addresses, by open addressing; unused when all objects are recorded. */
     uint64_t *addresses;
@@ -18,43 +21,47 @@ struct vmt_objects {
     uint8_t filter[VMTAP_SAMPLED_SLOTS_];
 };
 
-static bool records_all(const vmt_state *state)
+static bool records_all(const struct vmt_objects *objects)
 {
-    return state->settings.alloc_bytes == 1;
+    return objects->mean == 1;
 }
 
-static int64_t next_gap(vmt_state *state)
+static int64_t next_gap(struct vmt_objects *objects)
 {
-    return 1 +
-           (int64_t)vmt_random_below(&state->objects->random, 2 * state->settings.alloc_bytes - 1);
+    return 1 + (int64_t)vmt_random_below(&objects->random, 2 * objects->mean - 1);
 }
 
 /* Starts as if from a random byte of an endless run, or short runs would be undercounted. */
-static int64_t first_gap(vmt_state *state)
+static int64_t first_gap(struct vmt_objects *objects)
 {
-    int64_t one = next_gap(state);
-    int64_t other = next_gap(state);
+    int64_t one = next_gap(objects);
+    int64_t other = next_gap(objects);
     return one < other ? one : other;
 }
 
-void vmt_objects_configure(vmt_state *state, bool fresh)
+void vmt_objects_configure(struct vmt_objects **objects, struct vmtap_context *context,
+                           struct vmt_emitter *emitter, bool fresh)
 {
-    if (state->objects && (fresh || !state->settings.alloc_bytes)) {
-        free(state->objects->addresses);
-        free(state->objects);
-        state->objects = NULL;
+    uint64_t mean = emitter->settings.alloc_bytes;
+    if (*objects && (fresh || !mean)) {
+        free((*objects)->addresses);
+        free(*objects);
+        *objects = NULL;
     }
-    if (!state->objects && state->settings.alloc_bytes) {
-        state->objects = calloc(1, sizeof *state->objects);
-        if (state->objects) {
-            state->objects->random = (vmt_now() * 0x9e3779b97f4a7c15U ^ VMTAP_ID(state)) | 1;
-            memset(state->objects->filter, records_all(state), VMTAP_SAMPLED_SLOTS_);
-            state->context->allocation_budget_ = first_gap(state);
+    if (!*objects && mean) {
+        struct vmt_objects *made = *objects = calloc(1, sizeof *made);
+        if (made) {
+            made->emitter = emitter;
+            made->budget = &context->allocation_budget_;
+            made->mean = mean;
+            made->random = vmt_random_seed(vmt_now() ^ VMTAP_ID(context));
+            memset(made->filter, records_all(made), VMTAP_SAMPLED_SLOTS_);
+            *made->budget = first_gap(made);
         } else {
-            state->settings.spool->dropped_events++;
+            vmt_spool_no_memory(emitter->settings.spool);
         }
     }
-    state->context->sampled_ = state->objects ? state->objects->filter : NULL;
+    context->sampled_ = *objects ? (*objects)->filter : NULL;
 }
 
 static size_t home_of(const struct vmt_objects *objects, uint64_t address)
@@ -88,13 +95,12 @@ static bool make_room(struct vmt_objects *objects)
     return true;
 }
 
-static bool hold(vmt_state *state, uint64_t address)
+static bool hold(struct vmt_objects *objects, uint64_t address)
 {
-    struct vmt_objects *objects = state->objects;
-    if (records_all(state) || !address)
+    if (records_all(objects) || !address)
         return true;
     if (!make_room(objects)) {
-        state->settings.spool->dropped_events++;
+        vmt_spool_no_memory(objects->emitter->settings.spool);
         return false;
     }
     size_t slot = slot_of(objects, address);
@@ -102,16 +108,16 @@ static bool hold(vmt_state *state, uint64_t address)
     if (!objects->addresses[slot]) {
         objects->addresses[slot] = address;
         objects->count++;
-        *held += *held < UINT8_MAX;
+        if (*held < UINT8_MAX)
+            ++*held;
     }
     return true;
 }
 
 /* Returns whether the address was held. */
-static bool release(vmt_state *state, uint64_t address)
+static bool release(struct vmt_objects *objects, uint64_t address)
 {
-    struct vmt_objects *objects = state->objects;
-    if (!objects || records_all(state))
+    if (!objects || records_all(objects))
         return objects != NULL;
     size_t hole = objects->count ? slot_of(objects, address) : 0;
     if (!objects->count || !objects->addresses[hole])
@@ -127,16 +133,17 @@ static bool release(vmt_state *state, uint64_t address)
     objects->addresses[hole] = 0;
     objects->count--;
     uint8_t *held = &objects->filter[VMTAP_SAMPLED_SLOT_(address)];
-    *held -= *held < UINT8_MAX;
+    if (*held < UINT8_MAX)
+        --*held;
     return true;
 }
 
 /* The facade has taken `bytes` from the budget. */
-static uint64_t weigh(vmt_state *state, uint64_t bytes)
+static uint64_t weigh(struct vmt_objects *objects, uint64_t bytes)
 {
-    int64_t *budget = &state->context->allocation_budget_;
-    uint64_t mean = state->settings.alloc_bytes;
-    if (records_all(state)) {
+    int64_t *budget = objects->budget;
+    uint64_t mean = objects->mean;
+    if (records_all(objects)) {
         *budget = 0;
         return bytes;
     }
@@ -146,31 +153,33 @@ static uint64_t weigh(vmt_state *state, uint64_t bytes)
         return bytes;
     }
     uint64_t weight = 0;
-    for (; *budget <= 0; *budget += next_gap(state))
+    for (; *budget <= 0; *budget += next_gap(objects))
         weight += mean;
     return weight;
 }
 
-void vmt_objects_alloc(vmt_state *state, uint64_t address, uint64_t bytes, const char *kind)
+void vmt_objects_alloc(struct vmt_objects *objects, uint64_t address, uint64_t bytes,
+                       const char *kind)
 {
-    if (!state->objects)
+    if (!objects)
         return;
     struct vmt_record record = {.type = VMT_ALLOC,
-                                .as.object = {address, bytes, {kind}, weigh(state, bytes)}};
-    if (record.as.object.weight && !state->settings.paused && hold(state, address))
-        vmt_emit(state, &record, true);
+                                .as.object = {address, bytes, {kind}, weigh(objects, bytes)}};
+    if (record.as.object.weight && !objects->emitter->settings.paused && hold(objects, address))
+        vmt_emit(objects->emitter, &record, true);
 }
 
 /* Frees and moves are written during a pause too, or objects would seem to stay live. */
-void vmt_objects_free(vmt_state *state, uint64_t address)
+void vmt_objects_free(struct vmt_objects *objects, uint64_t address)
 {
-    if (release(state, address))
-        vmt_emit(state, &(struct vmt_record){.type = VMT_FREE, .as.object.address = address},
-                 false);
+    if (release(objects, address))
+        vmt_emit(objects->emitter,
+                 &(struct vmt_record){.type = VMT_FREE, .as.object.address = address}, false);
 }
 
-void vmt_objects_move(vmt_state *state, uint64_t from, uint64_t to)
+void vmt_objects_move(struct vmt_objects *objects, uint64_t from, uint64_t to)
 {
-    if (release(state, from) && hold(state, to))
-        vmt_emit(state, &(struct vmt_record){.type = VMT_MOVE, .as.move = {from, to}}, false);
+    if (release(objects, from) && hold(objects, to))
+        vmt_emit(objects->emitter, &(struct vmt_record){.type = VMT_MOVE, .as.move = {from, to}},
+                 false);
 }

@@ -1,14 +1,20 @@
 /* Allocations: which of them are recorded, and the frees and moves of those that were. */
-#ifndef VMT_RUNTIME_OBJECTS_H
-#define VMT_RUNTIME_OBJECTS_H
+#ifndef VMT_RUNTIME_RECORD_OBJECTS_H
+#define VMT_RUNTIME_RECORD_OBJECTS_H
 
-#include "runtime/context/state.h"
+#include "runtime/record/emitter.h"
 
-/* Follows the settings. With `fresh`, it forgets the objects of an earlier recording. */
-void vmt_objects_configure(vmt_state *state, bool fresh);
+/* Exists only while allocations are recorded. Only the engine's OS thread uses it. */
+struct vmt_objects;
 
-void vmt_objects_alloc(vmt_state *state, uint64_t address, uint64_t bytes, const char *kind);
-void vmt_objects_free(vmt_state *state, uint64_t address);
-void vmt_objects_move(vmt_state *state, uint64_t from, uint64_t to);
+/* Follows the emitter's settings. With `fresh`, it forgets the objects of an earlier recording. */
+void vmt_objects_configure(struct vmt_objects **objects, struct vmtap_context *context,
+                           struct vmt_emitter *emitter, bool fresh);
+
+/* Each accepts NULL. */
+void vmt_objects_alloc(struct vmt_objects *objects, uint64_t address, uint64_t bytes,
+                       const char *kind);
+void vmt_objects_free(struct vmt_objects *objects, uint64_t address);
+void vmt_objects_move(struct vmt_objects *objects, uint64_t from, uint64_t to);
 
 #endif

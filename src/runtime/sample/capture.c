@@ -1,15 +1,16 @@
 #include "runtime/sample/capture.h"
 
-#include "runtime/sample/signals.h"
+#include "runtime/os/alarm.h"
 
 #ifdef VMT_SIGNALS
 
 #include "format/snapshot.h"
 #include "runtime/os/file.h"
-#include "runtime/record/emitter.h"
+#include "runtime/os/proc.h"
 
 #include <elf.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
@@ -38,20 +39,28 @@ struct frame {
     uint32_t line;
 };
 
+/* What the unwinder starts from. There is none while `bytes` is NULL. */
+struct native {
+    uint64_t registers[REGISTERS];
+    uint64_t address;
+    const uint8_t *bytes;
+    size_t size;
+};
+
 struct capture {
     struct capture *next;
     uint64_t time, weight, wait;
     uint64_t thread;
-    bool sampled, cut;
-    uint64_t registers[REGISTERS];
-    uint64_t address;
-    const uint8_t *bytes;
-    size_t size, depth;
+    bool has_lines, cut;
+    struct native native;
+    size_t depth;
     struct frame frames[];
 };
 
 /* One mapping, of which only the pages that are used cost memory. */
 struct vmt_captures {
+    struct vmt_emitter *emitter;
+    const struct vmtap_engine *engine;
     uint64_t stack_low, stack_high;
     struct capture *first, *last;
     size_t used;
@@ -61,17 +70,23 @@ struct vmt_captures {
     const char *labels[MAX_FRAMES];
     uint64_t entered[MAX_FRAMES];
     uint8_t tail[VMT_SNAPSHOT_ROOM];
+    struct native asleep;
+    _Alignas(16) uint8_t asleep_bytes[VMT_MAX_COPY];
     _Alignas(16) uint8_t room[ROOM];
 };
 
-struct vmt_captures *vmt_captures_new(void)
+struct vmt_captures *vmt_captures_new(struct vmt_emitter *emitter,
+                                      const struct vmtap_engine *engine)
 {
     void *memory = mmap(NULL, sizeof(struct vmt_captures), PROT_READ | PROT_WRITE,
                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (memory == MAP_FAILED)
         return NULL;
     madvise(memory, sizeof(struct vmt_captures), MADV_NOHUGEPAGE);
-    return memory;
+    struct vmt_captures *captures = memory;
+    captures->emitter = emitter;
+    captures->engine = engine;
+    return captures;
 }
 
 void vmt_captures_free(struct vmt_captures *captures)
@@ -158,27 +173,77 @@ copy_words(uint64_t *to, const volatile uint64_t *from, size_t count)
         *to++ = *from++;
 }
 
-static bool copy_native_stack(struct vmt_captures *captures, struct capture *capture, size_t limit)
+/* Sets the address and the size of the copy. Returns whether it lies in the thread's own stack. */
+static bool measure_native(const struct vmt_captures *captures, struct native *native)
 {
-    uint64_t pointer = capture->registers[STACK_POINTER];
+    uint64_t limit = captures->emitter->settings.spool->budget / 4;
+    uint64_t pointer = native->registers[STACK_POINTER];
     uint64_t from = (pointer - RED_ZONE) / VMT_COPY_UNIT * VMT_COPY_UNIT;
     bool own = from >= captures->stack_low && pointer < captures->stack_high;
     uint64_t size = own ? captures->stack_high - from : FOREIGN_COPY;
-    size = (size < limit ? size : limit) / VMT_COPY_UNIT * VMT_COPY_UNIT;
-    void *bytes = take(captures, size);
-    if (!bytes)
-        return false;
-    if (own) {
-        copy_words(bytes, (const uint64_t *)from, size / sizeof(uint64_t));
-    } else {
-        struct iovec local = {bytes, size}, remote = {(void *)from, size};
-        long got = syscall(SYS_process_vm_readv, getpid(), &local, 1UL, &remote, 1UL, 0UL);
-        size = got > 0 ? (uint64_t)got / VMT_COPY_UNIT * VMT_COPY_UNIT : 0;
+    limit = limit < VMT_MAX_COPY ? limit : VMT_MAX_COPY;
+    native->address = from;
+    native->size = (size < limit ? size : limit) / VMT_COPY_UNIT * VMT_COPY_UNIT;
+    return own;
+}
+
+static void copy_through_kernel(struct native *native, void *bytes)
+{
+    struct iovec local = {bytes, native->size}, remote = {(void *)native->address, native->size};
+    long got = syscall(SYS_process_vm_readv, getpid(), &local, 1UL, &remote, 1UL, 0UL);
+    native->size = got > 0 ? (uint64_t)got / VMT_COPY_UNIT * VMT_COPY_UNIT : 0;
+    native->bytes = bytes;
+}
+
+static bool copy_interrupted(struct vmt_captures *captures, struct native *native)
+{
+    bool own = measure_native(captures, native);
+    void *bytes = take(captures, native->size);
+    native->bytes = bytes;
+    if (bytes && own)
+        copy_words(bytes, (const uint64_t *)native->address, native->size / sizeof(uint64_t));
+    else if (bytes)
+        copy_through_kernel(native, bytes);
+    return bytes != NULL;
+}
+
+static bool copy_asleep(struct vmt_captures *captures, struct native *native)
+{
+    void *bytes = take(captures, captures->asleep.size);
+    if (bytes && captures->asleep.bytes) {
+        *native = captures->asleep;
+        native->bytes = memcpy(bytes, native->bytes, native->size);
     }
-    capture->address = from;
-    capture->bytes = bytes;
-    capture->size = size;
-    return true;
+    return bytes != NULL;
+}
+
+/* The file ends with the stack pointer and the program counter, or says "running". */
+struct vmt_sleep vmt_sleep_of(uint64_t os_thread)
+{
+    char text[256];
+    struct vmt_sleep sleep = {0};
+    vmt_read_task(os_thread, "syscall", text, sizeof text);
+    for (const char *word = strchr(text, ' '); word; word = strchr(word + 1, ' '))
+        sleep = (struct vmt_sleep){sleep.counter, strtoull(word, NULL, 16)};
+    return sleep;
+}
+
+bool vmt_captures_hold(const struct vmt_captures *captures, struct vmt_sleep sleep)
+{
+    const uint64_t *registers = captures->asleep.registers;
+    return registers[STACK_POINTER] == sleep.pointer && registers[REGISTERS - 1] == sleep.counter;
+}
+
+void vmt_captures_note_sleep(struct vmt_captures *captures, struct vmt_sleep sleep)
+{
+    struct native *native = &captures->asleep;
+    *native = (struct native){0};
+    native->registers[STACK_POINTER] = sleep.pointer;
+    native->registers[REGISTERS - 1] = sleep.counter;
+    if (sleep.pointer) {
+        measure_native(captures, native);
+        copy_through_kernel(native, captures->asleep_bytes);
+    }
 }
 
 static const char *copy_label(struct vmt_captures *captures, const char *label)
@@ -189,9 +254,8 @@ static const char *copy_label(struct vmt_captures *captures, const char *label)
     return copy ? (char *)memcpy(copy, head, size) + sizeof *head : NULL;
 }
 
-static void find_line(struct vmt_captures *captures, vmt_state *state,
-                      const struct vmtap_stack_entry *entry, const uint64_t *registers,
-                      struct frame *frame)
+static void find_line(struct vmt_captures *captures, const struct vmtap_stack_entry *entry,
+                      const uint64_t *registers, struct frame *frame)
 {
     uint64_t id = vmtap_label_id(frame->label);
     if (entry->frame == VMTAP_NO_FRAME || id < VMTAP_LABEL_FIRST_ID_)
@@ -204,7 +268,7 @@ static void find_line(struct vmt_captures *captures, vmt_state *state,
         .function = vmtap_label_block_of_((const char *)entry->label)->function,
         .registers = held,
         .register_count = registers ? sizeof preserved : 0};
-    state->engine.locate(state->context, &position);
+    captures->engine->locate(captures->emitter->stack->walker.context, &position);
     frame->line = position.line;
     if (!position.source || captures->sources[id % KNOWN_SOURCES] == id)
         return;
@@ -217,11 +281,10 @@ static void find_line(struct vmt_captures *captures, vmt_state *state,
     }
 }
 
-static bool copy_frames(struct vmt_captures *captures, vmt_state *state, struct capture *capture,
-                        int32_t depth)
+static bool copy_frames(struct vmt_captures *captures, struct capture *capture, int32_t depth,
+                        bool has_registers)
 {
-    const struct vmtap_stack *stack = state->context->stack;
-    bool lines = (state->settings.mode & VMT_MODE_LINES) && state->engine.locate;
+    const struct vmtap_stack *stack = captures->emitter->stack->pseudo.shared;
     if (stack->flags & VMTAP_STACK_INCOMPLETE)
         add_gap(capture, &vmt_unknown);
     for (int32_t at = 0; at < depth; at++) {
@@ -234,81 +297,93 @@ static bool copy_frames(struct vmt_captures *captures, vmt_state *state, struct 
                                            (entry->frame == VMTAP_NO_FRAME ? VMT_NO_CALL : 0)};
         if (!frame->label)
             return false;
-        if (lines)
-            find_line(captures, state, entry, at == stack->depth - 1 ? capture->registers : NULL,
-                      frame);
+        if (capture->has_lines)
+            find_line(captures, entry,
+                      has_registers && at == depth - 1 ? capture->native.registers : NULL, frame);
     }
     if (capture->cut)
         add_gap(capture, &vmt_cut);
     return true;
 }
 
-bool vmt_capture(struct vmt_captures *captures, vmt_state *state, const struct vmt_record *sample,
-                 const void *interrupted)
+bool vmt_capture(struct vmt_captures *captures, const struct vmt_record *sample,
+                 const void *interrupted, bool on_its_thread)
 {
-    const struct vmtap_stack *stack = state->context->stack;
-    if (!state->stacking || state->stale || stack->depth < 0)
+    const struct vmt_record_settings *settings = &captures->emitter->settings;
+    const struct vmt_pseudo *pseudo = &captures->emitter->stack->pseudo;
+    /* Pairs with the releases of vmtap_stack_push_(), for the timer thread's sake. */
+    int32_t pushed = pseudo->status == VMT_STACK_LIVE
+                         ? __atomic_load_n(&pseudo->shared->depth, __ATOMIC_ACQUIRE)
+                         : -1;
+    if (pushed < 0)
         return false;
     size_t used = captures->used;
-    size_t limit = state->settings.spool->budget / 4;
-    int32_t depth = stack->depth < VMTAP_STACK_CAPACITY ? stack->depth : VMTAP_STACK_CAPACITY;
+    int32_t depth = pushed < VMTAP_STACK_CAPACITY ? pushed : VMTAP_STACK_CAPACITY;
     struct capture *capture = begin(captures, sample, (size_t)depth + 2);
-    if (capture) {
-        capture->sampled = true;
-        capture->thread = stack->thread;
-        capture->cut = stack->depth > depth;
-        copy_registers(capture->registers, interrupted);
-    }
-    bool copied =
-        capture &&
-        (!(state->settings.mode & VMT_MODE_NATIVE) ||
-         copy_native_stack(captures, capture, limit < VMT_MAX_COPY ? limit : VMT_MAX_COPY)) &&
-        copy_frames(captures, state, capture, depth);
+    bool copied = capture != NULL;
     if (copied) {
-        commit(captures, capture);
-    } else {
-        captures->used = used;
-        state->settings.spool->dropped_samples++;
+        capture->has_lines =
+            on_its_thread && (settings->mode & VMT_MODE_LINES) && captures->engine->locate;
+        capture->thread = pseudo->shared->thread;
+        capture->cut = pushed > depth;
+        if (interrupted)
+            copy_registers(capture->native.registers, interrupted);
+        if (settings->mode & VMT_MODE_NATIVE)
+            copied = interrupted ? copy_interrupted(captures, &capture->native)
+                                 : copy_asleep(captures, &capture->native);
     }
-    if (captures->used >= WRITE_AT)
-        vmt_summon(state);
-    return copied;
+    if (copied && copy_frames(captures, capture, depth, interrupted && !capture->cut)) {
+        commit(captures, capture);
+        return true;
+    }
+    captures->used = used;
+    settings->spool->lacked_queue = true;
+    settings->spool->dropped_samples++;
+    return false;
+}
+
+bool vmt_captures_are_many(const struct vmt_captures *captures)
+{
+    return captures->used >= WRITE_AT;
 }
 
 /* A block needs nothing outside itself, so a new one starts with no copy and no sources. */
-static bool is_new_block(struct vmt_captures *captures, const vmt_state *state)
+static bool is_new_block(struct vmt_captures *captures)
 {
-    if (captures->block == state->stream->serial)
+    if (captures->block == captures->emitter->stream->serial)
         return false;
-    captures->block = state->stream->serial;
+    captures->block = captures->emitter->stream->serial;
     captures->copy.serial = 0;
     memset(captures->sources, 0, sizeof captures->sources);
     return true;
 }
 
-static void write_native(struct vmt_captures *captures, vmt_state *state,
-                         const struct capture *capture, const struct vmt_shown *shown)
+static void write_native(struct vmt_captures *captures, const struct capture *capture,
+                         const struct vmt_stack_view *view)
 {
-    struct vmt_snapshot snapshot = {capture->registers, REGISTERS,        captures->entered,
-                                    capture->depth,     capture->address, capture->bytes,
-                                    capture->size};
+    struct vmt_snapshot snapshot = {capture->native.registers, REGISTERS,
+                                    captures->entered,         capture->depth,
+                                    capture->native.address,   capture->native.bytes,
+                                    capture->native.size};
     bool whole;
-    is_new_block(captures, state);
+    is_new_block(captures);
     do {
         whole = captures->copy.serial == 0;
         struct vmt_record record = {
             .type = VMT_NATIVE,
             .time = capture->time,
-            .as.native = {.machine = MACHINE, .dispatch = {whole ? state->engine.dispatch : NULL}}};
+            .as.native = {.machine = MACHINE,
+                          .dispatch = {whole ? captures->engine->dispatch : NULL}}};
         vmt_snapshot_encode(&snapshot, &captures->copy, captures->tail, &record);
-        vmt_emit_at(state, &record, shown);
-    } while (!whole && is_new_block(captures, state));
-    captures->block = state->stream->serial;
-    if (!state->stream->block)
+        vmt_emit_at(captures->emitter, &record, view);
+    } while (!whole && is_new_block(captures));
+    captures->block = captures->emitter->stream->serial;
+    if (!captures->emitter->stream->block)
         captures->copy.serial = 0;
 }
 
-static void write_source(vmt_state *state, const struct capture *capture, const struct frame *frame)
+static void write_source(struct vmt_captures *captures, const struct capture *capture,
+                         const struct frame *frame)
 {
     char path[PATH_MAX];
     struct vmt_record record = {
@@ -316,17 +391,17 @@ static void write_source(vmt_state *state, const struct capture *capture, const 
         .time = capture->time,
         .as.source = {{frame->label},
                       {vmt_absolute_path(path, frame->source) == 0 ? path : frame->source}}};
-    vmt_emit_at(state, &record, NULL);
+    vmt_emit_at(captures->emitter, &record, NULL);
 }
 
-static void write_lines(struct vmt_captures *captures, vmt_state *state,
-                        const struct capture *capture, const struct vmt_shown *shown)
+static void write_lines(struct vmt_captures *captures, const struct capture *capture,
+                        const struct vmt_stack_view *view)
 {
     uint8_t *at = captures->tail;
     for (const struct frame *frame = capture->frames; frame < capture->frames + capture->depth;
          frame++) {
         if (frame->source)
-            write_source(state, capture, frame);
+            write_source(captures, capture, frame);
         if (vmt_label_head(frame->label)->kind == VMT_KIND_FUNCTION)
             at = vmt_put_varint(at, frame->line);
     }
@@ -335,32 +410,32 @@ static void write_lines(struct vmt_captures *captures, vmt_state *state,
                                 .as.sample = {capture->weight, capture->wait},
                                 .text = (const char *)captures->tail,
                                 .count = (size_t)(at - captures->tail)};
-    vmt_emit_at(state, &record, shown);
-    is_new_block(captures, state);
+    vmt_emit_at(captures->emitter, &record, view);
+    is_new_block(captures);
 }
 
-static void write_capture(struct vmt_captures *captures, vmt_state *state,
-                          const struct capture *capture)
+static void write_capture(struct vmt_captures *captures, const struct capture *capture)
 {
     for (size_t at = 0; at < capture->depth; at++) {
         captures->labels[at] = capture->frames[at].label;
         captures->entered[at] = capture->frames[at].entered;
     }
-    struct vmt_shown shown = {{captures->labels, capture->depth}, capture->thread, capture->cut};
+    struct vmt_stack_view view = {
+        {captures->labels, capture->depth}, capture->thread, capture->cut};
     struct vmt_record sample = {
         .type = VMT_SAMPLE, .time = capture->time, .as.sample = {capture->weight, capture->wait}};
-    if (capture->sampled && (state->settings.mode & VMT_MODE_NATIVE))
-        write_native(captures, state, capture, &shown);
-    vmt_emit_at(state, &sample, &shown);
-    if (capture->sampled && (state->settings.mode & VMT_MODE_LINES) && state->engine.locate)
-        write_lines(captures, state, capture, &shown);
+    if (capture->native.bytes)
+        write_native(captures, capture, &view);
+    vmt_emit_at(captures->emitter, &sample, &view);
+    if (capture->has_lines)
+        write_lines(captures, capture, &view);
 }
 
-void vmt_captures_write(struct vmt_captures *captures, vmt_state *state)
+void vmt_captures_write(struct vmt_captures *captures)
 {
     for (const struct capture *capture = captures->first; capture; capture = capture->next)
-        if (vmt_emit_stream(state))
-            write_capture(captures, state, capture);
+        if (vmt_emitter_stream(captures->emitter))
+            write_capture(captures, capture);
     captures->first = captures->last = NULL;
     captures->used = 0;
 }

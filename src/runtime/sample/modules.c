@@ -1,12 +1,13 @@
 #include "runtime/sample/modules.h"
 
-#include "runtime/sample/signals.h"
+#include "runtime/os/alarm.h"
 
 #ifdef VMT_SIGNALS
 
+#include "format/heap.h"
 #include "format/snapshot.h"
-#include "runtime/context/registry.h"
-#include "runtime/os/thread.h"
+#include "runtime/os/proc.h"
+#include "runtime/record/shared.h"
 
 #include <limits.h>
 #include <link.h>
@@ -34,6 +35,7 @@ static struct {
 } known;
 
 struct look {
+    struct vmt_stream *stream;
     uint64_t now;
     bool begun, changed;
     bool replaced; /* there were loads and unloads, so an address may have had two owners */
@@ -79,8 +81,9 @@ static const char *path_of(const struct module *module, const char *name, char p
 {
     if (module->start == getauxval(AT_SYSINFO_EHDR))
         return VMT_VDSO;
+    /* The program has no name here, and /proc/self/exe is the loader if that was run by hand. */
     if (!name || !*name)
-        name = "/proc/self/exe";
+        return vmt_path_of_mapping(module->start, path, PATH_MAX) ? path : "";
     return realpath(name, path) ? path : name;
 }
 
@@ -109,7 +112,7 @@ static int visit(struct dl_phdr_info *info, size_t size, void *data)
     }
     char buffer[PATH_MAX];
     const char *path = path_of(&found, info->dlpi_name, buffer);
-    struct module *module = malloc(sizeof *module + strlen(path) + 1);
+    struct module *module = vmt_heap_new(sizeof *module + strlen(path) + 1);
     if (!module)
         return 0;
     *module = found;
@@ -120,15 +123,15 @@ static int visit(struct dl_phdr_info *info, size_t size, void *data)
     return 0;
 }
 
-static bool write_module(const struct module *module, uint64_t now)
+static bool write_module(const struct module *module, const struct look *look)
 {
     struct vmt_record record = {
         .type = VMT_MODULE,
-        .time = now,
+        .time = look->now,
         .as.module = {module->start, module->end, module->bias, module->from, {module->path}},
         .text = module->build_id,
         .count = module->build_id_size};
-    return vmt_stream_put(vmt_registry.shared, &record, NULL);
+    return vmt_stream_put(look->stream, &record, NULL);
 }
 
 static void remove_unseen(const struct look *look)
@@ -142,43 +145,38 @@ static void remove_unseen(const struct look *look)
         }
         module->end = 0;
         module->from = look->replaced ? known.looked_at : look->now;
-        write_module(module, look->now);
+        write_module(module, look);
         *at = module->next;
-        free(module);
+        vmt_heap_free(module);
     }
 }
 
-void vmt_modules_record(void)
+void vmt_modules_record(struct vmt_spool *spool)
 {
-    struct vmt_spool *spool = vmt_registry.settings.spool;
-    if (!vmt_registry.shared)
-        vmt_registry.shared = vmt_stream_open(spool, 0, NULL);
-    if (!vmt_registry.shared)
+    struct look look = {.stream = vmt_shared_stream(spool), .now = vmt_now()};
+    if (!look.stream)
         return;
-    struct look look = {.now = vmt_now()};
     dl_iterate_phdr(visit, &look);
     if (look.changed)
         remove_unseen(&look);
     known.looked_at = look.now;
 
     /* A flight recorder is sure to keep only a stream's newest block. */
-    bool again = spool->flight && known.block != vmt_registry.shared->serial;
-    known.block = vmt_registry.shared->serial;
+    bool again = spool->flight && known.block != look.stream->serial;
+    known.block = look.stream->serial;
     for (struct module *module = known.first; module; module = module->next)
         if (again || !module->written)
-            module->written = write_module(module, look.now);
+            module->written = write_module(module, &look);
 }
 
 void vmt_modules_forget(void)
 {
-    vmt_registry_lock();
     while (known.first) {
         struct module *next = known.first->next;
-        free(known.first);
+        vmt_heap_free(known.first);
         known.first = next;
     }
     known.looked_at = 0;
-    vmt_registry_unlock();
 }
 
 #endif

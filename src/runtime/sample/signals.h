@@ -1,36 +1,64 @@
 /*
  * The signal sampler, for native frames and lines.
  *
- * Each running context has a one-shot timer that sends SIGURG to its OS thread. The default action
- * of that signal is none, so one that arrives after an exec or an unload harms nobody. The handler
- * takes the context's lock if it is free, copies what it needs, and sets the timer again. The next
- * site, or the timer thread, writes the copies to the recording.
+ * At a tick the timer signals each OS thread that runs a context, unless it is asleep: a signal
+ * would end the sleep. The handler copies what it needs, and the next site or the timer writes the
+ * copies. For a sleeper, the timer copies the native stack, and the next site adds the rest.
  */
-#ifndef VMT_RUNTIME_SIGNALS_H
-#define VMT_RUNTIME_SIGNALS_H
+#ifndef VMT_RUNTIME_SAMPLE_SIGNALS_H
+#define VMT_RUNTIME_SAMPLE_SIGNALS_H
 
-#include "runtime/context/state.h"
+#include "runtime/os/alarm.h"
+#include "runtime/sample/sampler.h"
 
-#if defined(VMT_LINUX) && (defined(__x86_64__) || defined(__aarch64__)) && defined(__LP64__)
-#define VMT_SIGNALS 1
-#endif
+/* One for each OS thread. The timer writes it, but for what the handler reports. */
+struct vmt_signal_target {
+    _Atomic uint64_t tick;        /* its latest; 0 before the first */
+    _Atomic uint64_t sent_at;     /* of a signal that is on its way, or 0 */
+    _Atomic uint64_t answered_at; /* when the handler last ended */
+    atomic_bool cut_a_sleep;      /* so its ticks are kept further apart */
+    uint64_t next_tick;
+    uint64_t cpu_time; /* when it was last signalled or found asleep */
+    bool asleep;
+};
+
+/* One for each context. */
+struct vmt_signals {
+    struct vmt_captures *captures; /* NULL until it runs, and again once it has long been idle */
+    uint64_t bound_to;             /* the OS thread whose stack they know */
+    uint64_t asleep_at;            /* the latest tick that found it asleep, with no site since */
+    struct vmt_sampler *sampler;
+    const struct vmtap_engine *engine;
+};
 
 /* Before and after a recording, under the session's lock. -ENOTSUP where there is no sampler. */
-int vmt_signals_begin(void);
-void vmt_signals_end(void);
+int vmt_signals_begin(vmt_ring *ring);
+void vmt_signals_end(bool stray);
 
 /* The rest need the context's lock. */
 
-/* On the engine's OS thread, at the end of a site: makes sure that a signal is on its way. */
-void vmt_signals_arm(vmt_state *state);
-/* Writes the samples that wait. */
-void vmt_signals_drain(vmt_state *state);
-/* On any OS thread: drains, and accounts for a context that no signal reaches. */
-void vmt_signals_tend(vmt_state *state, bool final);
-/* Drains and frees the context's sampler, if it has one. */
-void vmt_signals_release(vmt_state *state);
+/* On the engine's OS thread: before an event, and after one that leaves the context running. */
+void vmt_signals_before_event(struct vmt_signals *signals);
+void vmt_signals_prepare(struct vmt_signals *signals);
 
-/* Under the registry's lock: records the libraries that came and went since the last call. */
-void vmt_signals_note_modules(void);
+/* In the handler. Returns whether the next site should come soon, to write the copies. */
+bool vmt_signals_answer(struct vmt_signals *signals, uint64_t tick, const void *interrupted);
+
+/* At a tick, while the next site must wait. `again`: it has not run since the last. */
+void vmt_signals_note_sleep(struct vmt_signals *signals, uint64_t tick, bool again);
+/* Likewise, for a thread that is off the CPU for no known reason. */
+void vmt_signals_skip(struct vmt_signals *signals, uint64_t tick);
+
+/*
+ * Routine, or with `final` before a pause: writes what waits, and accounts for time that no signal
+ * reaches. `target` is NULL if the context does not run.
+ */
+void vmt_signals_catch_up(struct vmt_signals *signals, struct vmt_signal_target *target,
+                          bool final);
+/* The context stops running. */
+void vmt_signals_leave(struct vmt_signals *signals, const struct vmt_signal_target *target);
+
+/* Writes the copies, and frees their memory. */
+void vmt_signals_release(struct vmt_signals *signals);
 
 #endif

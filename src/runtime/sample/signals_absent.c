@@ -1,39 +1,53 @@
+/* Where there is no signal sampler, no recording starts that would call the rest of these. */
+#include "runtime/sample/modules.h"
 #include "runtime/sample/signals.h"
 
 #include <errno.h>
 
 #ifndef VMT_SIGNALS
 
-int vmt_signals_begin(void)
+int vmt_signals_begin(vmt_ring *ring)
 {
+    (void)ring;
     return -ENOTSUP;
 }
 
-void vmt_signals_end(void)
+void vmt_signals_end(bool stray)
 {
+    (void)stray;
 }
 
-void vmt_signals_arm(vmt_state *state)
+void vmt_signals_before_event(struct vmt_signals *signals)
 {
-    (void)state;
+    (void)signals;
 }
 
-void vmt_signals_drain(vmt_state *state)
+void vmt_signals_prepare(struct vmt_signals *signals)
 {
-    (void)state;
+    (void)signals;
 }
 
-void vmt_signals_tend(vmt_state *state, bool final)
+void vmt_signals_catch_up(struct vmt_signals *signals, struct vmt_signal_target *target, bool final)
 {
-    (void)state, (void) final;
+    (void)signals, (void)target, (void) final;
 }
 
-void vmt_signals_release(vmt_state *state)
+void vmt_signals_leave(struct vmt_signals *signals, const struct vmt_signal_target *target)
 {
-    (void)state;
+    (void)signals, (void)target;
 }
 
-void vmt_signals_note_modules(void)
+void vmt_signals_release(struct vmt_signals *signals)
+{
+    (void)signals;
+}
+
+void vmt_modules_record(struct vmt_spool *spool)
+{
+    (void)spool;
+}
+
+void vmt_modules_forget(void)
 {
 }
 

@@ -1,12 +1,13 @@
 #include "runtime/stack/pseudo.h"
 
-#include "runtime/stack/walker.h"
+#include "format/heap.h"
+#include "format/label.h"
 
 #include <stdlib.h>
 
-bool vmt_pseudo_create(vmt_state *state)
+bool vmt_pseudo_create(struct vmt_pseudo *pseudo)
 {
-    if (state->context->stack)
+    if (pseudo->shared)
         return true;
     struct vmtap_stack *stack = malloc(sizeof *stack);
     if (!stack)
@@ -16,15 +17,22 @@ bool vmt_pseudo_create(vmt_state *state)
     stack->entry_size = sizeof stack->entries[0];
     stack->capacity = VMTAP_STACK_CAPACITY;
     stack->flags = VMTAP_STACK_INCOMPLETE;
-    stack->context = VMTAP_ID(state->context);
-    state->context->stack = stack;
+    stack->context = VMTAP_ID(pseudo->walker->context);
+    pseudo->shared = pseudo->walker->context->stack = stack;
     return true;
 }
 
-uint64_t vmt_pseudo_frame(const vmt_state *state, int32_t index)
+void vmt_pseudo_free(struct vmt_pseudo *pseudo)
 {
-    return index < VMTAP_STACK_CAPACITY ? state->context->stack->entries[index].frame
-                                        : state->deep[index - VMTAP_STACK_CAPACITY];
+    vmt_heap_free(pseudo->chain);
+    vmt_heap_free(pseudo->deep);
+    free(pseudo->shared);
+}
+
+uint64_t vmt_pseudo_frame(const struct vmt_pseudo *pseudo, int32_t index)
+{
+    return index < VMTAP_STACK_CAPACITY ? pseudo->shared->entries[index].frame
+                                        : pseudo->deep[index - VMTAP_STACK_CAPACITY];
 }
 
 static void set_flags(struct vmtap_stack *stack, uint32_t flags)
@@ -34,120 +42,137 @@ static void set_flags(struct vmtap_stack *stack, uint32_t flags)
     __atomic_store_n(&stack->flags, flags, __ATOMIC_RELEASE);
 }
 
-static void set_links(vmt_state *state, size_t links)
+static void set_links(struct vmt_pseudo *pseudo, size_t links)
 {
-    struct vmtap_stack *stack = state->context->stack;
-    state->links = links;
-    stack->base = links ? state->chain[links - 1].base : 0;
-    VMTAP_STORE_(stack->thread, links ? state->chain[links - 1].thread : 0);
+    struct vmtap_stack *stack = pseudo->shared;
+    pseudo->links = links;
+    stack->base = links ? pseudo->chain[links - 1].base : 0;
+    VMTAP_STORE_(stack->thread, links ? pseudo->chain[links - 1].thread : 0);
 }
 
-static void truncate_to(vmt_state *state, int32_t depth)
+static void truncate_to(struct vmt_pseudo *pseudo, int32_t depth)
 {
-    VMTAP_STORE_(state->context->stack->depth, depth);
-    if (state->links && state->chain[state->links - 1].unknown_at >= depth)
-        state->chain[state->links - 1].unknown_at = -1;
+    VMTAP_STORE_(pseudo->shared->depth, depth);
+    if (pseudo->links && pseudo->chain[pseudo->links - 1].unknown_at >= depth)
+        pseudo->chain[pseudo->links - 1].unknown_at = -1;
 }
 
 /* The whole stack becomes [unknown], until a walker can say more. */
-static void forget(vmt_state *state)
+static void forget(struct vmt_pseudo *pseudo)
 {
-    set_flags(state->context->stack, VMTAP_STACK_INCOMPLETE);
-    set_links(state, 0);
-    truncate_to(state, 0);
-    state->stale = state->engine.walk != NULL;
+    set_flags(pseudo->shared, VMTAP_STACK_INCOMPLETE);
+    set_links(pseudo, 0);
+    truncate_to(pseudo, 0);
+    pseudo->status = pseudo->walker->walk ? VMT_STACK_NEEDS_SEED : VMT_STACK_LIVE;
 }
 
-static bool push(vmt_state *state, const char *label, uint64_t frame, uint64_t native)
+void vmt_pseudo_keep(struct vmt_pseudo *pseudo, bool keep)
 {
-    struct vmtap_stack *stack = state->context->stack;
+    if (!keep || !vmt_pseudo_create(pseudo)) {
+        pseudo->status = VMT_STACK_OFF;
+    } else if (pseudo->status != VMT_STACK_LIVE) {
+        forget(pseudo);
+        pseudo->status = VMT_STACK_NEEDS_SEED;
+    }
+}
+
+/* Off and not in need of a seed, because its entries must not be read before they are emptied. */
+void vmt_pseudo_distrust(struct vmt_pseudo *pseudo)
+{
+    pseudo->status = VMT_STACK_OFF;
+}
+
+static bool push(struct vmt_pseudo *pseudo, const char *label, uint64_t frame, uint64_t native)
+{
+    struct vmtap_stack *stack = pseudo->shared;
     if (stack->depth < VMTAP_STACK_CAPACITY) {
         vmtap_stack_push_(stack, stack->depth, label, frame, native);
         return true;
     }
     size_t index = (size_t)stack->depth - VMTAP_STACK_CAPACITY;
     uint64_t *deep = stack->depth < INT32_MAX
-                         ? vmt_grow(state->deep, &state->deep_room, index + 1, sizeof *deep)
+                         ? vmt_heap_grow(pseudo->deep, &pseudo->deep_room, index + 1, sizeof *deep)
                          : NULL;
     if (!deep) {
-        forget(state);
+        forget(pseudo);
         return false;
     }
-    state->deep = deep;
+    pseudo->deep = deep;
     deep[index] = frame;
     VMTAP_STORE_(stack->depth, stack->depth + 1);
     return true;
 }
 
-static bool push_link(vmt_state *state, uint64_t thread)
+static bool push_link(struct vmt_pseudo *pseudo, uint64_t thread)
 {
     struct vmt_link *chain =
-        vmt_grow(state->chain, &state->chain_room, state->links + 1, sizeof *chain);
+        vmt_heap_grow(pseudo->chain, &pseudo->chain_room, pseudo->links + 1, sizeof *chain);
     if (!chain) {
-        forget(state);
+        forget(pseudo);
         return false;
     }
-    state->chain = chain;
+    pseudo->chain = chain;
     /* On an unknown base, what is there already lies among this thread's frames. */
-    const struct vmtap_stack *stack = state->context->stack;
-    bool is_first = !state->links && stack->flags && !state->stale;
-    chain[state->links] = (struct vmt_link){thread, is_first ? 0 : stack->depth, -1};
-    set_links(state, state->links + 1);
+    const struct vmtap_stack *stack = pseudo->shared;
+    bool is_first = !pseudo->links && stack->flags && pseudo->status == VMT_STACK_LIVE;
+    chain[pseudo->links] = (struct vmt_link){thread, is_first ? 0 : stack->depth, -1};
+    set_links(pseudo, pseudo->links + 1);
     return true;
 }
 
-static bool push_overlays(vmt_state *state, uint64_t thread, uint64_t frame)
+static bool push_overlays(struct vmt_pseudo *pseudo, uint64_t thread, uint64_t frame)
 {
-    for (size_t index = 0; index < state->overlay_count; index++) {
-        const struct vmt_overlay *overlay = &state->overlays[index];
+    for (size_t index = 0; index < pseudo->overlays->count; index++) {
+        const struct vmt_overlay *overlay = &pseudo->overlays->at[index];
         if (overlay->thread == thread && overlay->frame == frame &&
-            !push(state, overlay->label, VMTAP_NO_FRAME, 0))
+            !push(pseudo, overlay->label, VMTAP_NO_FRAME, 0))
             return false;
     }
     return true;
 }
 
-static bool push_walked(vmt_state *state, const struct vmt_walked *walked)
+static bool push_walked(struct vmt_pseudo *pseudo, const struct vmt_walked *walked)
 {
     for (size_t index = walked->count; index-- > 0;) {
         const struct vmtap_frame *frame = &walked->frames[index];
-        bool linked = state->links && state->context->stack->thread == frame->thread;
-        if ((!linked && !push_link(state, frame->thread)) ||
-            !push(state, frame->label, frame->frame, state->entered) ||
-            !push_overlays(state, frame->thread, frame->frame))
+        bool linked = pseudo->links && pseudo->shared->thread == frame->thread;
+        if ((!linked && !push_link(pseudo, frame->thread)) ||
+            !push(pseudo, frame->label, frame->frame, pseudo->entered) ||
+            !push_overlays(pseudo, frame->thread, frame->frame))
             return false;
     }
     return true;
 }
 
-void vmt_pseudo_seed(vmt_state *state, uint64_t thread, uint64_t entering)
+void vmt_pseudo_seed(struct vmt_pseudo *pseudo, uint64_t thread, uint64_t entering)
 {
     struct vmt_walk_request request = {.entering = entering, .entering_thread = thread};
     struct vmt_walked walked = {0};
-    forget(state);
+    forget(pseudo);
     /* Without a walker, only a context outside every execution is known to have no frames. */
-    if (state->engine.walk ? !vmt_walk(state, &request, &walked) : state->executions > 0)
+    if (pseudo->walker->walk ? !vmt_walk(pseudo->walker, &request, &walked)
+                             : pseudo->run->executions > 0)
         return;
-    if (push_overlays(state, 0, 0) && push_walked(state, &walked)) {
-        set_flags(state->context->stack, 0);
-        state->stale = false;
+    if (push_overlays(pseudo, 0, 0) && push_walked(pseudo, &walked)) {
+        set_flags(pseudo->shared, 0);
+        pseudo->status = VMT_STACK_LIVE;
     }
 }
 
-static void pop_links(vmt_state *state, size_t keep)
+static void pop_links(struct vmt_pseudo *pseudo, size_t keep)
 {
-    if (keep < state->links) {
-        int32_t depth = state->chain[keep].base;
-        set_links(state, keep);
-        truncate_to(state, depth);
+    if (keep < pseudo->links) {
+        int32_t depth = pseudo->chain[keep].base;
+        set_links(pseudo, keep);
+        truncate_to(pseudo, depth);
     }
 }
 
-static bool return_to(vmt_state *state, uint64_t thread)
+static bool return_to(struct vmt_pseudo *pseudo, uint64_t thread)
 {
-    for (size_t link = state->links; link > 0; link--) {
-        if (state->chain[link - 1].thread == thread) {
-            pop_links(state, link);
+    for (size_t link = pseudo->links; link > 0; link--) {
+        if (pseudo->chain[link - 1].thread == thread) {
+            pop_links(pseudo, link);
             return true;
         }
     }
@@ -155,177 +180,178 @@ static bool return_to(vmt_state *state, uint64_t thread)
 }
 
 /* `thread` runs: it is returned to if it is in the chain, and otherwise resumed. */
-static void run(vmt_state *state, uint64_t thread, uint64_t entering)
+static void run(struct vmt_pseudo *pseudo, uint64_t thread, uint64_t entering)
 {
     struct vmt_walk_request request = {
         .thread = thread, .entering = entering, .entering_thread = thread};
     struct vmt_walked walked;
-    if (return_to(state, thread) || !push_link(state, thread) || !state->engine.walk)
+    if (return_to(pseudo, thread) || !push_link(pseudo, thread) || !pseudo->walker->walk)
         return;
-    if (vmt_walk(state, &request, &walked))
-        push_walked(state, &walked);
+    if (vmt_walk(pseudo->walker, &request, &walked))
+        push_walked(pseudo, &walked);
     else
-        forget(state);
+        forget(pseudo);
 }
 
 /* The index of `frame` among the running thread's own frames, or -1. */
-static int32_t find(const vmt_state *state, uint64_t frame)
+static int32_t find(const struct vmt_pseudo *pseudo, uint64_t frame)
 {
-    const struct vmtap_stack *stack = state->context->stack;
+    const struct vmtap_stack *stack = pseudo->shared;
     for (int32_t index = stack->depth; index-- > stack->base;)
-        if (vmt_pseudo_frame(state, index) == frame)
+        if (vmt_pseudo_frame(pseudo, index) == frame)
             return index;
     return -1;
 }
 
 /* Keeps `depth` entries, and the overlays that lie directly on them. */
-static void drop_calls_from(vmt_state *state, int32_t depth)
+static void drop_calls_from(struct vmt_pseudo *pseudo, int32_t depth)
 {
-    while (depth < state->context->stack->depth && vmt_pseudo_frame(state, depth) == VMTAP_NO_FRAME)
+    while (depth < pseudo->shared->depth && vmt_pseudo_frame(pseudo, depth) == VMTAP_NO_FRAME)
         depth++;
-    truncate_to(state, depth);
+    truncate_to(pseudo, depth);
 }
 
 /* An event named a frame that is not here, so the running thread's frames are unknown. */
-static void lose_thread(vmt_state *state, bool leaving)
+static void lose_thread(struct vmt_pseudo *pseudo, bool leaving)
 {
-    struct vmtap_stack *stack = state->context->stack;
-    if (state->engine.walk) {
-        forget(state);
+    struct vmtap_stack *stack = pseudo->shared;
+    if (pseudo->walker->walk) {
+        forget(pseudo);
         return;
     }
-    if (!state->links)
+    if (!pseudo->links)
         return;
-    drop_calls_from(state, stack->base);
+    drop_calls_from(pseudo, stack->base);
     if (leaving)
-        truncate_to(state, stack->base);
+        truncate_to(pseudo, stack->base);
     if (stack->base == 0) {
         set_flags(stack, VMTAP_STACK_INCOMPLETE);
-    } else if (state->chain[state->links - 1].unknown_at < 0) {
-        state->chain[state->links - 1].unknown_at = stack->depth;
-        push(state, vmt_unknown.text, VMTAP_NO_FRAME, 0);
+    } else if (pseudo->chain[pseudo->links - 1].unknown_at < 0) {
+        pseudo->chain[pseudo->links - 1].unknown_at = stack->depth;
+        push(pseudo, vmt_unknown.text, VMTAP_NO_FRAME, 0);
     }
 }
 
 /* The unknown base has turned out empty. An overlay whose place is unknown may still lie in it. */
-static void complete(vmt_state *state)
+static void complete(struct vmt_pseudo *pseudo)
 {
-    uint64_t thread = state->context->stack->thread;
-    for (size_t index = 0; index < state->overlay_count; index++)
-        if (state->overlays[index].frame != 0)
+    uint64_t thread = pseudo->shared->thread;
+    for (size_t index = 0; index < pseudo->overlays->count; index++)
+        if (pseudo->overlays->at[index].frame != 0)
             return;
-    forget(state);
-    if (push_overlays(state, 0, 0)) {
-        set_flags(state->context->stack, 0);
-        push_link(state, thread);
+    forget(pseudo);
+    if (push_overlays(pseudo, 0, 0)) {
+        set_flags(pseudo->shared, 0);
+        push_link(pseudo, thread);
     }
 }
 
 /* The running thread is known to have no frames. */
-static void empty_thread(vmt_state *state, bool leaving)
+static void empty_thread(struct vmt_pseudo *pseudo, bool leaving)
 {
-    struct vmtap_stack *stack = state->context->stack;
-    if (!state->links)
+    struct vmtap_stack *stack = pseudo->shared;
+    if (!pseudo->links)
         return;
-    bool on_unknown = stack->flags && state->links == 1;
-    drop_calls_from(state, stack->base);
-    if (state->chain[state->links - 1].unknown_at >= 0)
-        truncate_to(state, state->chain[state->links - 1].unknown_at);
+    bool on_unknown = stack->flags && pseudo->links == 1;
+    drop_calls_from(pseudo, stack->base);
+    if (pseudo->chain[pseudo->links - 1].unknown_at >= 0)
+        truncate_to(pseudo, pseudo->chain[pseudo->links - 1].unknown_at);
     if (on_unknown && leaving)
-        truncate_to(state, stack->base);
-    if (on_unknown && !state->stale && stack->thread == state->root_thread)
-        complete(state);
+        truncate_to(pseudo, stack->base);
+    if (on_unknown && pseudo->status == VMT_STACK_LIVE && stack->thread == pseudo->run->root_thread)
+        complete(pseudo);
 }
 
 /* With `leaving`, frames are being removed, so an overlay whose place is unknown may be too. */
-static void drop_above(vmt_state *state, uint64_t frame, bool leaving)
+static void drop_above(struct vmt_pseudo *pseudo, uint64_t frame, bool leaving)
 {
-    int32_t index = frame ? find(state, frame) : -1;
+    int32_t index = frame ? find(pseudo, frame) : -1;
     if (index >= 0)
-        drop_calls_from(state, index + 1);
+        drop_calls_from(pseudo, index + 1);
     else if (frame)
-        lose_thread(state, leaving);
+        lose_thread(pseudo, leaving);
     else
-        empty_thread(state, leaving);
+        empty_thread(pseudo, leaving);
 }
 
-void vmt_pseudo_entry(vmt_state *state, uint64_t thread, uint64_t frame, uint64_t parent,
+void vmt_pseudo_entry(struct vmt_pseudo *pseudo, uint64_t thread, uint64_t frame, uint64_t parent,
                       const char *label, uint64_t native)
 {
-    run(state, thread, frame);
-    drop_above(state, parent, false);
-    if (state->links || push_link(state, thread))
-        push(state, label, frame, native);
+    run(pseudo, thread, frame);
+    drop_above(pseudo, parent, false);
+    if (pseudo->links || push_link(pseudo, thread))
+        push(pseudo, label, frame, native);
 }
 
-void vmt_pseudo_return(vmt_state *state, uint64_t thread, uint64_t frame, uint64_t parent)
+void vmt_pseudo_return(struct vmt_pseudo *pseudo, uint64_t thread, uint64_t frame, uint64_t parent)
 {
-    run(state, thread, 0);
-    int32_t index = find(state, frame);
+    run(pseudo, thread, 0);
+    int32_t index = find(pseudo, frame);
     if (index >= 0)
-        truncate_to(state, index);
+        truncate_to(pseudo, index);
     else if (parent)
-        lose_thread(state, true);
+        lose_thread(pseudo, true);
     if (!parent)
-        empty_thread(state, true);
+        empty_thread(pseudo, true);
 }
 
-void vmt_pseudo_unwind(vmt_state *state, uint64_t thread, uint64_t frame)
+void vmt_pseudo_unwind(struct vmt_pseudo *pseudo, uint64_t thread, uint64_t frame)
 {
-    run(state, thread, 0);
-    drop_above(state, frame, true);
+    run(pseudo, thread, 0);
+    drop_above(pseudo, frame, true);
 }
 
-void vmt_pseudo_switch(vmt_state *state, uint64_t thread, uint64_t previous,
+void vmt_pseudo_switch(struct vmt_pseudo *pseudo, uint64_t thread, uint64_t previous,
                        enum vmtap_switch reason)
 {
     if (reason == VMTAP_RESUMED) {
         if (previous)
-            run(state, previous, 0);
-    } else if (reason == VMTAP_REPLACED || state->engine.walk) {
+            run(pseudo, previous, 0);
+    } else if (reason == VMTAP_REPLACED || pseudo->walker->walk) {
         /* A walk lists no thread that has no frames, so the chain may lack one. */
-        if (reason != VMTAP_REPLACED && return_to(state, thread))
+        if (reason != VMTAP_REPLACED && return_to(pseudo, thread))
             return;
-        if (state->links && (!previous || state->context->stack->thread == previous))
-            pop_links(state, state->links - 1);
-    } else if (!return_to(state, thread)) {
-        forget(state);
+        if (pseudo->links && (!previous || pseudo->shared->thread == previous))
+            pop_links(pseudo, pseudo->links - 1);
+    } else if (!return_to(pseudo, thread)) {
+        forget(pseudo);
     }
-    run(state, thread, 0);
+    run(pseudo, thread, 0);
 }
 
-void vmt_pseudo_push_overlay(vmt_state *state, const char *label)
+void vmt_pseudo_push_overlay(struct vmt_pseudo *pseudo, const char *label)
 {
-    push(state, label, VMTAP_NO_FRAME, state->entered);
+    push(pseudo, label, VMTAP_NO_FRAME, pseudo->entered);
 }
 
 /* Phases of different zones overlap, so the one that ends need not be on top. */
-void vmt_pseudo_pop_overlay(vmt_state *state, const char *label)
+void vmt_pseudo_pop_overlay(struct vmt_pseudo *pseudo, const char *label)
 {
-    struct vmtap_stack *stack = state->context->stack;
+    struct vmtap_stack *stack = pseudo->shared;
     int32_t depth = stack->depth;
-    for (int32_t index = depth; index-- > 0 && vmt_pseudo_frame(state, index) == VMTAP_NO_FRAME;) {
+    for (int32_t index = depth; index-- > 0 && vmt_pseudo_frame(pseudo, index) == VMTAP_NO_FRAME;) {
         if (index < VMTAP_STACK_CAPACITY && stack->entries[index].label != VMTAP_ID(label))
             continue;
-        for (size_t link = 0; link < state->links; link++) {
-            state->chain[link].base -= state->chain[link].base > index;
-            state->chain[link].unknown_at -= state->chain[link].unknown_at > index;
+        for (size_t link = 0; link < pseudo->links; link++) {
+            pseudo->chain[link].base -= pseudo->chain[link].base > index;
+            pseudo->chain[link].unknown_at -= pseudo->chain[link].unknown_at > index;
         }
-        set_links(state, state->links);
+        set_links(pseudo, pseudo->links);
         VMTAP_STORE_(stack->depth, index);
         for (index++; index < depth; index++)
-            push(state, (const char *)(uintptr_t)stack->entries[index].label, VMTAP_NO_FRAME,
+            push(pseudo, (const char *)(uintptr_t)stack->entries[index].label, VMTAP_NO_FRAME,
                  stack->entries[index].native);
         return;
     }
 }
 
-bool vmt_pseudo_is_plain(const vmt_state *state)
+bool vmt_pseudo_is_plain(const struct vmt_pseudo *pseudo)
 {
-    if (state->stale || !state->links || state->context->stack->depth > VMTAP_STACK_CAPACITY)
+    if (pseudo->status != VMT_STACK_LIVE || !pseudo->links ||
+        pseudo->shared->depth > VMTAP_STACK_CAPACITY)
         return false;
-    for (size_t link = 0; link < state->links; link++)
-        if (state->chain[link].unknown_at >= 0)
+    for (size_t link = 0; link < pseudo->links; link++)
+        if (pseudo->chain[link].unknown_at >= 0)
             return false;
     return true;
 }

@@ -1,180 +1,228 @@
 #include "runtime/stack/stack.h"
 
-#include "runtime/stack/pseudo.h"
-#include "runtime/stack/walker.h"
+#include "format/heap.h"
 
-#include <stdlib.h>
-
-enum { MAX_PHASE_LABELS = 64 };
-
-struct vmt_phase_label {
-    struct vmt_phase_label *next;
-    struct vmt_label label;
-    char phase[];
-};
-
-const char *vmt_overlay_phase_label(vmt_state *state, const char *phase)
+void vmt_stack_init(struct vmt_call_stack *stack, struct vmtap_context *context,
+                    const struct vmtap_engine *engine, const struct vmt_run *run)
 {
-    size_t count = 0;
-    if (!phase)
-        phase = "";
-    struct vmt_phase_label *known = state->phase_labels;
-    for (; known; known = known->next, count++)
-        if (strcmp(known->phase, phase) == 0)
-            return known->label.text;
-    size_t size = strlen(phase) + 1;
-    known = count < MAX_PHASE_LABELS ? malloc(sizeof *known + size) : NULL;
+    stack->walker.context = stack->overlays.context = context;
+    stack->walker.walk = engine->walk;
+    stack->pseudo.walker = &stack->walker;
+    stack->pseudo.overlays = &stack->overlays;
+    stack->pseudo.run = run;
+}
+
+void vmt_stack_free(struct vmt_call_stack *stack)
+{
+    vmt_pseudo_free(&stack->pseudo);
+    vmt_overlays_free(&stack->overlays);
+    vmt_walker_free(&stack->walker);
+    vmt_heap_free(stack->labels);
+}
+
+static const char **room_for(struct vmt_call_stack *stack, size_t depth)
+{
+    if (depth <= stack->room)
+        return stack->labels;
+    const char **grown = vmt_heap_grow(stack->labels, &stack->room, depth, sizeof *grown);
+    if (grown)
+        stack->labels = grown;
+    return grown;
+}
+
+/* `*next` only moves on, so no overlay shows twice even if a walker repeats a frame. */
+static const char **add_overlays(const struct vmt_overlays *overlays, size_t *next, const char **at,
+                                 uint64_t thread, uint64_t frame)
+{
+    for (size_t index = *next; index < overlays->count; index++) {
+        if (overlays->at[index].frame == frame && overlays->at[index].thread == thread) {
+            *at++ = overlays->at[index].label;
+            *next = index + 1;
+        }
+    }
+    return at;
+}
+
+/* A walk that is cut has lost its outermost frames; the pseudo-stack loses its innermost. */
+static bool view_walked(struct vmt_call_stack *stack, const struct vmt_viewpoint *from,
+                        struct vmt_stack_view *view)
+{
+    const struct vmt_overlays *overlays = &stack->overlays;
+    struct vmt_walk_request request = {.limit = VMTAP_STACK_CAPACITY,
+                                       .entering = from->entering,
+                                       .entering_thread = from->entering_thread,
+                                       .remote = from->remote};
+    struct vmt_walked walked;
+    if (!vmt_walk(&stack->walker, &request, &walked))
+        return false;
+    size_t most = 1 + walked.count + overlays->count;
+    const char **labels = most <= VMT_MAX_DEPTH ? room_for(stack, most) : NULL;
+    if (!labels)
+        return false;
+    const char **at = labels;
+    size_t overlay = 0;
+    if (walked.cut)
+        *at++ = vmt_cut.text;
+    else
+        at = add_overlays(overlays, &overlay, at, 0, 0);
+    const struct vmtap_frame *innermost = walked.frames;
+    const struct vmtap_frame *frame = innermost + walked.count;
+    while (frame > innermost && overlay < overlays->count) {
+        *at++ = (--frame)->label;
+        at = add_overlays(overlays, &overlay, at, frame->thread, frame->frame);
+    }
+    while (frame > innermost)
+        *at++ = (--frame)->label;
+    *view = (struct vmt_stack_view){
+        {labels, (size_t)(at - labels)}, walked.count ? innermost->thread : 0, walked.cut};
+    return true;
+}
+
+static bool view_pushed(struct vmt_call_stack *stack, struct vmt_stack_view *view)
+{
+    const struct vmtap_stack *pushed = stack->pseudo.shared;
+    /* Pairs with the releases of vmtap_stack_push_(), for the timer thread's sake. */
+    int32_t depth = __atomic_load_n(&pushed->depth, __ATOMIC_ACQUIRE);
+    bool cut = depth > VMTAP_STACK_CAPACITY;
+    if (cut)
+        depth = VMTAP_STACK_CAPACITY;
+    const char **labels = depth >= 0 ? room_for(stack, (size_t)depth + 2) : NULL;
+    if (!labels)
+        return false;
+    const char **at = labels;
+    if (pushed->flags & VMTAP_STACK_INCOMPLETE)
+        *at++ = vmt_unknown.text;
+    for (int32_t entry = 0; entry < depth; entry++)
+        *at++ = (const char *)(uintptr_t)__atomic_load_n(&pushed->entries[entry].label,
+                                                         __ATOMIC_ACQUIRE);
+    if (cut)
+        *at++ = vmt_cut.text;
+    *view = (struct vmt_stack_view){{labels, (size_t)(at - labels)}, pushed->thread, cut};
+    return true;
+}
+
+bool vmt_stack_now(struct vmt_call_stack *stack, const struct vmt_viewpoint *from,
+                   struct vmt_stack_view *view)
+{
+    static const char *const unknown[] = {vmt_unknown.text};
+    bool known = false;
+    switch (stack->pseudo.status) {
+    case VMT_STACK_LIVE:
+        known = view_pushed(stack, view);
+        break;
+    case VMT_STACK_NEEDS_SEED:
+        known = from->after_event ? view_pushed(stack, view) : view_walked(stack, from, view);
+        break;
+    case VMT_STACK_OFF:
+        known = !from->after_event && view_walked(stack, from, view);
+        break;
+    }
     if (!known)
-        return vmt_gc.text;
-    memcpy(known->phase, phase, size);
-    vmt_label_phase(&known->label, phase);
-    known->next = state->phase_labels;
-    state->phase_labels = known;
-    return known->label.text;
+        *view = (struct vmt_stack_view){.stack = {unknown, 1}};
+    return known;
+}
+
+void vmt_stack_distrust(struct vmt_call_stack *stack, bool thread_is_gone)
+{
+    vmt_overlays_reset(&stack->overlays, !thread_is_gone);
+    vmt_pseudo_distrust(&stack->pseudo);
 }
 
 /* Sets the call that a new overlay lies on; VMTAP_NO_FRAME if that is unknown. */
-static void place(vmt_state *state, struct vmt_overlay *overlay)
+static void place(struct vmt_call_stack *stack, struct vmt_overlay *overlay)
 {
+    const struct vmt_pseudo *pseudo = &stack->pseudo;
     struct vmt_walked walked;
-    if (state->stacking && !state->stale) {
-        const struct vmtap_stack *stack = state->context->stack;
-        size_t link = state->links;
-        for (int32_t index = stack->depth; link > 0 && index-- > 0;) {
-            while (link > 1 && state->chain[link - 1].base > index)
+    if (pseudo->status == VMT_STACK_LIVE) {
+        size_t link = pseudo->links;
+        for (int32_t index = pseudo->shared->depth; link > 0 && index-- > 0;) {
+            while (link > 1 && pseudo->chain[link - 1].base > index)
                 link--;
-            overlay->thread = state->chain[link - 1].thread;
-            overlay->frame = vmt_pseudo_frame(state, index);
+            overlay->thread = pseudo->chain[link - 1].thread;
+            overlay->frame = vmt_pseudo_frame(pseudo, index);
             if (overlay->frame != VMTAP_NO_FRAME)
                 return;
         }
         overlay->thread = 0;
-        overlay->frame = stack->flags ? VMTAP_NO_FRAME : 0;
-    } else if (vmt_walk(state, &(struct vmt_walk_request){.limit = 1}, &walked)) {
+        overlay->frame = pseudo->shared->flags ? VMTAP_NO_FRAME : 0;
+    } else if (vmt_walk(&stack->walker, &(struct vmt_walk_request){.limit = 1}, &walked)) {
         overlay->thread = walked.count ? walked.frames->thread : 0;
         overlay->frame = walked.count ? walked.frames->frame : 0;
     } else {
-        overlay->frame = state->executions ? VMTAP_NO_FRAME : 0;
+        overlay->frame = overlay->executions ? VMTAP_NO_FRAME : 0;
     }
 }
 
-/* While the host has frames, the library must hear of the unwinds that remove them. */
-static void listen_for_host(vmt_state *state)
-{
-    bool any = false;
-    for (size_t index = 0; index < state->overlay_count && !any; index++)
-        any = state->overlays[index].kind == VMT_HOST;
-    VMTAP_STORE_(state->context->wants_, any ? VMTAP_WANTS_EVENTS_ : 0);
-}
-
-void vmt_overlay_push(vmt_state *state, enum vmt_overlay_kind kind, uint64_t zone,
-                      const char *label)
+bool vmt_stack_push_overlay(struct vmt_call_stack *stack, enum vmt_overlay_kind kind, uint64_t zone,
+                            const char *label)
 {
     struct vmt_overlay overlay = {
-        .label = label, .zone = zone, .executions = state->executions, .kind = kind};
-    struct vmt_overlay *overlays =
-        vmt_grow(state->overlays, &state->overlay_room, state->overlay_count + 1, sizeof overlay);
-    if (!overlays) {
-        if (state->settings.spool)
-            state->settings.spool->dropped_events++;
-        return;
-    }
-    state->overlays = overlays;
-    place(state, &overlay);
-    overlays[state->overlay_count++] = overlay;
-    if (state->stacking)
-        vmt_pseudo_push_overlay(state, label);
-    if (kind == VMT_HOST)
-        listen_for_host(state);
+        .label = label, .zone = zone, .executions = stack->pseudo.run->executions, .kind = kind};
+    place(stack, &overlay);
+    if (!vmt_overlays_add(&stack->overlays, &overlay))
+        return false;
+    if (vmt_pseudo_is_kept(&stack->pseudo))
+        vmt_pseudo_push_overlay(&stack->pseudo, label);
+    return true;
 }
 
-static void remove_at(vmt_state *state, size_t index)
+static void pop_at(struct vmt_call_stack *stack, size_t index)
 {
-    bool host = state->overlays[index].kind == VMT_HOST;
-    state->overlay_count--;
-    for (; index < state->overlay_count; index++)
-        state->overlays[index] = state->overlays[index + 1];
-    if (host)
-        listen_for_host(state);
+    if (vmt_pseudo_is_kept(&stack->pseudo))
+        vmt_pseudo_pop_overlay(&stack->pseudo, stack->overlays.at[index].label);
+    vmt_overlays_remove(&stack->overlays, index);
 }
 
-static void pop_at(vmt_state *state, size_t index)
+void vmt_stack_pop_overlay(struct vmt_call_stack *stack, enum vmt_overlay_kind kind, uint64_t zone)
 {
-    if (state->stacking)
-        vmt_pseudo_pop_overlay(state, state->overlays[index].label);
-    remove_at(state, index);
-}
-
-void vmt_overlay_pop(vmt_state *state, enum vmt_overlay_kind kind, uint64_t zone)
-{
-    size_t found = state->overlay_count;
-    while (found > 0 &&
-           (state->overlays[found - 1].kind != kind || state->overlays[found - 1].zone != zone))
+    const struct vmt_overlay *all = stack->overlays.at;
+    size_t found = stack->overlays.count;
+    while (found > 0 && (all[found - 1].kind != kind || all[found - 1].zone != zone))
         found--;
     if (!found)
         return;
     /* Host frames above this one were left by a jump. */
-    for (size_t index = state->overlay_count; kind == VMT_HOST && index-- > found;)
-        if (state->overlays[index].kind == VMT_HOST)
-            pop_at(state, index);
-    pop_at(state, found - 1);
+    for (size_t index = stack->overlays.count; kind == VMT_HOST && index-- > found;)
+        if (all[index].kind == VMT_HOST)
+            pop_at(stack, index);
+    pop_at(stack, found - 1);
 }
 
-void vmt_overlay_leave_execution(vmt_state *state)
+static void unwind_overlays(struct vmt_call_stack *stack, uint64_t thread, uint64_t frame)
 {
-    for (size_t index = state->overlay_count; index-- > 0;)
-        if (state->overlays[index].kind == VMT_HOST &&
-            state->overlays[index].executions > state->executions)
-            pop_at(state, index);
-}
-
-static void remove_above(vmt_state *state, uint64_t thread, uint64_t frame)
-{
-    for (size_t index = state->overlay_count; index-- > 0;)
-        if (state->overlays[index].thread == thread && state->overlays[index].frame == frame)
-            remove_at(state, index);
-}
-
-void vmt_overlay_unwind(vmt_state *state, uint64_t thread, uint64_t frame)
-{
+    struct vmt_overlays *overlays = &stack->overlays;
+    const struct vmt_pseudo *pseudo = &stack->pseudo;
     struct vmt_walked walked;
     bool any = false;
-    for (size_t index = 0; index < state->overlay_count; index++)
-        any |= state->overlays[index].thread == thread && state->overlays[index].frame != frame;
+    for (size_t index = 0; index < overlays->count; index++)
+        any |= overlays->at[index].thread == thread && overlays->at[index].frame != frame;
     if (!any)
         return;
-    if (vmt_walk(state, &(struct vmt_walk_request){.thread = thread}, &walked)) {
+    if (vmt_walk(&stack->walker, &(struct vmt_walk_request){.thread = thread}, &walked)) {
         for (size_t index = 0; index < walked.count && walked.frames[index].frame != frame; index++)
-            remove_above(state, thread, walked.frames[index].frame);
-    } else if (state->stacking && state->context->stack->thread == thread) {
-        const struct vmtap_stack *stack = state->context->stack;
-        for (int32_t index = stack->depth;
-             index-- > stack->base && vmt_pseudo_frame(state, index) != frame;)
-            remove_above(state, thread, vmt_pseudo_frame(state, index));
+            vmt_overlays_remove_above(overlays, thread, walked.frames[index].frame);
+    } else if (vmt_pseudo_is_kept(pseudo) && pseudo->shared->thread == thread) {
+        for (int32_t index = pseudo->shared->depth;
+             index-- > pseudo->shared->base && vmt_pseudo_frame(pseudo, index) != frame;)
+            vmt_overlays_remove_above(overlays, thread, vmt_pseudo_frame(pseudo, index));
     }
 }
 
-void vmt_overlay_leave_thread(vmt_state *state, uint64_t thread, bool ended)
+void vmt_stack_unwind(struct vmt_call_stack *stack, uint64_t thread, uint64_t frame)
 {
-    for (size_t index = state->overlay_count; thread && index-- > 0;)
-        if (state->overlays[index].thread == thread &&
-            (ended || state->overlays[index].kind == VMT_HOST))
-            remove_at(state, index);
+    unwind_overlays(stack, thread, frame);
+    if (vmt_pseudo_is_kept(&stack->pseudo))
+        vmt_pseudo_unwind(&stack->pseudo, thread, frame);
 }
 
-void vmt_overlay_reset(vmt_state *state)
+void vmt_stack_leave_execution(struct vmt_call_stack *stack)
 {
-    for (size_t index = state->overlay_count; index-- > 0;)
-        if (state->overlays[index].kind != VMT_HOST)
-            remove_at(state, index);
-}
-
-void vmt_overlay_free(vmt_state *state)
-{
-    free(state->overlays);
-    while (state->phase_labels) {
-        struct vmt_phase_label *next = state->phase_labels->next;
-        free(state->phase_labels);
-        state->phase_labels = next;
-    }
+    unsigned executions = stack->pseudo.run->executions;
+    for (size_t index = stack->overlays.count; index-- > 0;)
+        if (stack->overlays.at[index].kind == VMT_HOST &&
+            stack->overlays.at[index].executions > executions)
+            pop_at(stack, index);
+    /* Whatever was unknown, a context outside every execution has no frames. */
+    if (!executions && vmt_pseudo_is_kept(&stack->pseudo) && !stack->walker.walk)
+        vmt_pseudo_seed(&stack->pseudo, 0, 0);
 }

@@ -1,9 +1,17 @@
-/* The stack that a record shows: from the walker or the pseudo-stack, with overlays woven in. */
-#ifndef VMT_RUNTIME_FRAMES_H
-#define VMT_RUNTIME_FRAMES_H
+/* Calls the engine's walker, and keeps the frames that it lists. */
+#ifndef VMT_RUNTIME_STACK_WALKER_H
+#define VMT_RUNTIME_STACK_WALKER_H
 
-#include "runtime/context/state.h"
-#include "runtime/os/thread.h"
+#include "runtime/os/peek.h"
+
+#include <vmtap/context.h>
+
+struct vmt_walker {
+    struct vmtap_context *context;
+    int (*walk)(struct vmtap_context *context, struct vmtap_walk *walk); /* or NULL */
+    struct vmtap_frame *frames;
+    size_t room;
+};
 
 struct vmt_walk_request {
     uint64_t thread;   /* as in struct vmtap_walk */
@@ -20,19 +28,8 @@ struct vmt_walked {
     bool cut;
 };
 
-bool vmt_walk(vmt_state *state, const struct vmt_walk_request *request, struct vmt_walked *walked);
-
-struct vmt_shown {
-    struct vmt_stack stack;
-    uint64_t thread; /* 0 if unknown */
-    bool cut;
-};
-
-/* Each is valid until the next, and is `[unknown]` if the stack cannot be told. */
-struct vmt_shown vmt_show_unknown(void);
-struct vmt_shown vmt_show_walked(vmt_state *state, const struct vmt_walked *walked);
-struct vmt_shown vmt_show_pseudo_stack(vmt_state *state);
-/* From whichever source the context has now, without the frame that is being entered. */
-struct vmt_shown vmt_show(vmt_state *state, uint64_t thread, uint64_t entering);
+bool vmt_walk(struct vmt_walker *walker, const struct vmt_walk_request *request,
+              struct vmt_walked *walked);
+void vmt_walker_free(struct vmt_walker *walker);
 
 #endif

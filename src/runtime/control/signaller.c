@@ -1,0 +1,119 @@
+#include "runtime/control/signaller.h"
+
+#include "runtime/context/registry.h"
+#include "runtime/os/proc.h"
+#include "runtime/os/random.h"
+
+#ifdef VMT_SIGNALS
+
+/* What the program gets between two signals, however short the interval. */
+#define LEAST_GAP (25 * VMT_MICROSECOND)
+/*
+ * A thread can fall asleep in the microseconds between the look and the signal. Once that has
+ * happened to it, its ticks come this far apart, which makes it rare.
+ */
+#define GENTLE_GAP (5 * VMT_MILLISECOND)
+
+/* A context that is locked is in mid-event, so its time goes to the next sample. */
+static void ring(void *data, const void *interrupted)
+{
+    struct vmt_os_thread *thread = data;
+    struct vmt_signal_target *target = &thread->target;
+    vmt_state *state = vmt_os_thread_lock_running(thread, false);
+    if (state) {
+        if (vmt_records(&state->emitter.settings, VMT_MODE_SIGNAL) &&
+            vmt_signals_answer(&state->signals, target->tick, interrupted))
+            vmt_state_force_call(state);
+        vmt_state_unlock(state);
+    }
+    if (vmt_alarm_cut_a_sleep(interrupted))
+        target->cut_a_sleep = true;
+    target->answered_at = vmt_now();
+    target->sent_at = 0;
+}
+
+/* After the name comes the state. A thread of which nothing is known is not to be signalled. */
+static char state_of(const struct vmt_os_thread *thread)
+{
+    char text[64];
+    vmt_read_task(thread->id, "stat", text, sizeof text);
+    const char *name_end = strrchr(text, ')');
+    return name_end && name_end[1] ? name_end[2] : '?';
+}
+
+/* Returns whether it only waits for a CPU. Its next site waits meanwhile, so the stack holds. */
+static bool look_at_idle(struct vmt_os_thread *thread, uint64_t now, bool has_run)
+{
+    struct vmt_signal_target *target = &thread->target;
+    vmt_state *state = vmt_os_thread_lock_running(thread, false);
+    if (!state)
+        return false;
+    vmt_state_force_call(state);
+    bool again = target->asleep && !has_run;
+    char letter = again ? 'S' : state_of(thread);
+    target->asleep = letter == 'S' || letter == 'D';
+    if (target->asleep)
+        vmt_signals_note_sleep(&state->signals, now, again);
+    else if (letter != 'R')
+        vmt_signals_skip(&state->signals, now);
+    vmt_state_unlock(state);
+    return letter == 'R';
+}
+
+bool vmt_signaller_tick(struct vmt_os_thread *thread, uint64_t now, uint64_t late_gap,
+                        uint64_t *random)
+{
+    struct vmt_signal_target *target = &thread->target;
+    if (now < target->next_tick || now < target->answered_at + LEAST_GAP)
+        return true;
+    if (target->cut_a_sleep)
+        target->next_tick = now + GENTLE_GAP / 2 + vmt_random_below(random, GENTLE_GAP);
+    bool active = vmt_meter_tick(&thread->meter, now, late_gap);
+    target->tick = now;
+    if (!thread->running || target->sent_at)
+        return active;
+    uint64_t before = vmt_meter_cpu_time(&thread->meter);
+    bool has_run = before != target->cpu_time;
+    target->cpu_time = has_run ? vmt_meter_cpu_time(&thread->meter) : before;
+    if (target->cpu_time != before || look_at_idle(thread, now, has_run)) {
+        target->asleep = false;
+        target->sent_at = now;
+        if (!vmt_alarm_send(thread->id, thread))
+            target->sent_at = 0;
+    }
+    return active;
+}
+
+#else
+
+static void ring(void *data, const void *interrupted)
+{
+    (void)data, (void)interrupted;
+}
+
+bool vmt_signaller_tick(struct vmt_os_thread *thread, uint64_t now, uint64_t late_gap,
+                        uint64_t *random)
+{
+    (void)random;
+    return vmt_meter_tick(&thread->meter, now, late_gap);
+}
+
+#endif
+
+int vmt_signaller_begin(void)
+{
+    return vmt_signals_begin(ring);
+}
+
+void vmt_signaller_end(void)
+{
+    bool stray = false;
+    vmt_registry_lock();
+    for (struct vmt_os_thread *thread = NULL; (thread = vmt_os_thread_next(thread));) {
+        stray |= atomic_exchange(&thread->target.sent_at, 0) != 0;
+        thread->target.tick = 0;
+        thread->target.asleep = false;
+    }
+    vmt_registry_unlock();
+    vmt_signals_end(stray);
+}

@@ -1,0 +1,174 @@
+#include "runtime/sample/meter.h"
+
+#include "runtime/os/thread.h"
+
+/* Less time off the CPU than this is the tick's own doing, or noise. */
+#define PROMPT (15 * VMT_MICROSECOND)
+/* A thread that has not answered for this long is idle or in one call: ticks leave its clock be. */
+#define ACTIVE (50 * VMT_MILLISECOND)
+/* One late sample stands for no more CPU time than a scheduler's longest slice. */
+#define LONGEST_SLICE (25 * VMT_MILLISECOND)
+/* CPU time that no sample has claimed can still be claimed for this many intervals. */
+enum { CLAIMABLE = 64 };
+
+#define LOAD(place) atomic_load_explicit(&(place), memory_order_relaxed)
+#define STORE(place, value) atomic_store_explicit(&(place), value, memory_order_relaxed)
+
+static uint64_t least(uint64_t one, uint64_t other)
+{
+    return one < other ? one : other;
+}
+
+static uint64_t excess(uint64_t amount, uint64_t over)
+{
+    return amount - least(amount, over);
+}
+
+static uint64_t part_of(uint64_t whole, uint64_t part, uint64_t of)
+{
+    return part >= of ? whole : (uint64_t)((double)whole * (double)part / (double)of);
+}
+
+void vmt_meter_init(struct vmt_meter *meter)
+{
+    *meter = (struct vmt_meter){.sleeps = -1};
+#ifdef HAVE_PTHREAD_GETCPUCLOCKID
+    meter->has_clock = pthread_getcpuclockid(pthread_self(), &meter->clock) == 0;
+#endif
+}
+
+uint64_t vmt_meter_cpu_time(const struct vmt_meter *meter)
+{
+    return meter->has_clock ? vmt_read_clock(meter->clock) : 0;
+}
+
+static uint64_t read_off(const struct vmt_meter *meter, uint64_t time)
+{
+    uint64_t cpu = vmt_meter_cpu_time(meter);
+    return cpu ? excess(time, cpu) : 0;
+}
+
+static uint64_t fresh_off(const struct vmt_meter *meter, uint64_t time)
+{
+    return LOAD(meter->read_at) + 2 * VMT_METER_PERIOD >= time ? LOAD(meter->off) : 0;
+}
+
+bool vmt_meter_tick(struct vmt_meter *meter, uint64_t now, uint64_t late_gap)
+{
+    bool answered = LOAD(meter->answered);
+    if (answered) {
+        STORE(meter->answered, false);
+        meter->active_at = now;
+    } else if (now - meter->active_at > ACTIVE) {
+        return false;
+    }
+    uint64_t off = read_off(meter, now);
+    STORE(meter->off, off);
+    STORE(meter->read_at, now);
+    if (answered) {
+        STORE(meter->first_off, off);
+        STORE(meter->first_late_gap, late_gap);
+        STORE(meter->first_at, now);
+    }
+    return true;
+}
+
+struct vmt_meter_point vmt_meter_mark(struct vmt_meter *meter, uint64_t time)
+{
+    if (!meter)
+        return (struct vmt_meter_point){time, 0};
+    STORE(meter->answered, true);
+    return (struct vmt_meter_point){time, fresh_off(meter, time)};
+}
+
+/* Whether it may have, since this was last asked. */
+static bool has_slept(struct vmt_meter *meter)
+{
+    long before = meter->sleeps;
+    meter->sleeps = vmt_thread_sleeps();
+    return before < 0 || meter->sleeps != before;
+}
+
+/*
+ * For a thread that sleeps, the gap before a tick holds other functions' work and sleep. So the
+ * sample is as much off the CPU as the thread was after the tick, when the stack was this one.
+ */
+static uint64_t wait_by_what_followed(const struct vmt_meter *meter, struct vmt_meter_point first,
+                                      struct vmt_meter_point last, uint64_t weight)
+{
+    if (last.time == first.time || !first.off) {
+        first = last;
+        last.time = vmt_now();
+        if (last.time < first.time + PROMPT)
+            return 0;
+        last.off = read_off(meter, last.time);
+        return part_of(weight, excess(last.off, first.off + PROMPT),
+                       excess(last.time, first.time + PROMPT) + 1);
+    }
+    return part_of(weight, excess(last.off, first.off), last.time - first.time);
+}
+
+/* Turns into waiting what the thread's clock has not counted. */
+static void claim(struct vmt_meter *meter, struct vmt_weights *weights, struct vmt_meter_point last,
+                  uint64_t interval)
+{
+    uint64_t cpu = last.time - last.off;
+    uint64_t oldest = excess(cpu, weights->unseen + weights->seen + CLAIMABLE * interval);
+    if (meter->claimed < oldest)
+        meter->claimed = oldest;
+    uint64_t seen = least(weights->seen - weights->wait, excess(cpu, meter->claimed));
+    meter->claimed += seen;
+    uint64_t unseen = least(weights->unseen - weights->unseen_wait, excess(cpu, meter->claimed));
+    meter->claimed += unseen;
+    weights->wait = weights->seen - seen;
+    weights->unseen_wait = weights->unseen - unseen;
+}
+
+struct vmt_weights vmt_meter_weigh(struct vmt_meter *meter, struct vmt_meter_point *mark,
+                                   uint64_t tick, uint64_t interval, enum vmt_witness witness)
+{
+    const struct vmt_meter_point from = *mark;
+    struct vmt_weights weights = {.seen = tick - from.time};
+    mark->time = tick;
+    if (!meter)
+        return weights;
+    struct vmt_meter_point first = {LOAD(meter->first_at), LOAD(meter->first_off)};
+    uint64_t late = least(LOAD(meter->first_late_gap), first.time - from.time);
+    if (first.time <= from.time || first.time > tick) {
+        first = from;
+        late = 0;
+    }
+    struct vmt_meter_point last = {tick, fresh_off(meter, tick)};
+    if (!last.off)
+        last.off = read_off(meter, tick);
+    if (witness != VMT_ANOTHER)
+        STORE(meter->answered, true);
+    if (!last.off) {
+        weights.unseen = late;
+        weights.seen -= late;
+        return weights;
+    }
+    /* A clock is read a little after its tick, so `off` can seem to fall. */
+    mark->off = last.off = last.off > from.off ? last.off : from.off;
+
+    uint64_t away = least(last.off - from.off, weights.seen);
+    bool steady = from.off && !late && away < PROMPT + weights.seen / 16;
+    bool awake = steady || (witness == VMT_ITSELF && !has_slept(meter) && from.off);
+    if (late) {
+        weights.unseen_wait = from.off ? least(excess(first.off, from.off), late) : late;
+        uint64_t ran = late - weights.unseen_wait;
+        bool fair = awake && ran <= LONGEST_SLICE + 2 * interval;
+        weights.unseen = fair ? weights.unseen_wait : late;
+        if (weights.unseen < PROMPT || (awake && ran <= 2 * interval && late <= LONGEST_SLICE))
+            weights.unseen = weights.unseen_wait = 0;
+        weights.seen -= weights.unseen;
+    }
+    if (witness == VMT_ASLEEP)
+        weights.wait = weights.seen;
+    else if (awake)
+        weights.wait = least(excess(away, weights.unseen_wait), weights.seen);
+    else
+        weights.wait = wait_by_what_followed(meter, first, last, weights.seen);
+    claim(meter, &weights, last, interval);
+    return weights;
+}
