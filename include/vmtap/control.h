@@ -33,7 +33,10 @@ struct vmtap_options {
     uint64_t duration_ns;  /* stop after this long */
 };
 
-/* Receives what the library cannot return, such as a bad VMTAP_ variable or a full disk. */
+/*
+ * Receives what the library cannot return, such as a bad VMTAP_ variable or a full disk. It runs on
+ * one of the host's threads, and may call vmtap.
+ */
 typedef void vmtap_logger(const char *message);
 
 #if VMTAP_LINKED

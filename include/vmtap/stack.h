@@ -6,9 +6,11 @@
  *
  *   1. read `sequence`, then `depth` and `flags` (acquire);
  *   2. copy min(depth, capacity) entries, and the labels that they point to;
- *   3. read `sequence` again. If it changed, the copy may be a stack that never existed.
+ *   3. read `depth` again, then `sequence`. If the depth fell or the sequence changed, the copy may
+ *      be a stack that never existed, or hold a label that was freed meanwhile.
  *
- * The writer raises `sequence` before it fills an entry, and `depth` after.
+ * The writer raises `sequence` before it fills an entry, and `depth` after. A pop only lowers
+ * `depth`.
  */
 #ifndef VMTAP_STACK_H
 #define VMTAP_STACK_H
