@@ -4,11 +4,11 @@
 
 #include <fcntl.h>
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 static struct engine *engine;
@@ -32,14 +32,6 @@ static void call(const char *name, int times)
 static uint64_t calls(const char *path, const char *stack)
 {
     return read_recording(path, stack, NULL).stack.calls;
-}
-
-static int wait_for(pid_t child)
-{
-    int status;
-    if (waitpid(child, &status, 0) != child)
-        ck_abort_msg("no child");
-    return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 }
 
 START_TEST(controls_say_what_is_wrong_and_keep_errno)
@@ -96,39 +88,56 @@ START_TEST(a_duration_finishes_the_file_while_the_program_runs_on)
     ck_assert_int_eq(vmtap_stop(), 0);
 }
 
-static atomic_bool cycling = true;
+static atomic_int cycling = 2;
+static atomic_int starts, stops, refusals, failures;
 
-static void *cycle(void *failures)
+static void count(int result, int refusal, atomic_int *successes)
 {
-    for (int round = 0; round < 5000; round++) {
-        *(int *)failures += START(.path = "/dev/null", .flags = round % 2 ? VMTAP_TRACE : 0,
-                                  .alloc_bytes = round % 3, .last_ns = round % 5 ? 0 : MS) != 0;
-        if (round % 7 == 0)
-            *(int *)failures += vmtap_pause() || vmtap_resume() || vmtap_dump(NULL);
-        *(int *)failures += vmtap_stop() != 0;
+    if (result == 0 && successes)
+        ++*successes;
+    refusals += result == refusal;
+    failures += result != 0 && result != refusal;
+}
+
+/* Two of these race, so either may stop what the other began. */
+static void *cycle(void *unused)
+{
+    for (int round = 0; starts < 10000; round++) {
+        count(START(.path = "/dev/null", .flags = round % 2 ? VMTAP_TRACE : 0,
+                    .alloc_bytes = round % 3, .last_ns = round % 5 ? 0 : MS),
+              -EALREADY, &starts);
+        if (round % 7 == 0) {
+            count(vmtap_pause(), -ESRCH, NULL);
+            count(vmtap_resume(), -ESRCH, NULL);
+            count(vmtap_dump(NULL), -ESRCH, NULL);
+        }
+        sched_yield();
+        count(vmtap_stop(), -ESRCH, &stops);
     }
-    cycling = false;
-    return NULL;
+    cycling--;
+    return unused;
 }
 
 START_TEST(ten_thousand_starts_and_stops_from_two_threads_leave_nothing_behind)
 {
-    pthread_t other;
-    int failures = 0;
+    pthread_t controllers[2];
     begin();
     int lowest_free = dup(0);
     close(lowest_free);
-    ck_assert_int_eq(pthread_create(&other, NULL, cycle, &failures), 0);
+    for (int at = 0; at < 2; at++)
+        ck_assert_int_eq(pthread_create(&controllers[at], NULL, cycle, NULL), 0);
     for (uint64_t object = 16; cycling; object += 16) {
         call("f", 20);
         vmtap_object_alloc(&engine->context, 1, object, 16, "thing");
         vmtap_object_free(&engine->context, 1, object, 16, "thing");
-        if (object % 1024 == 0)
+        if (object % 256 == 0)
             usleep(1);
     }
-    pthread_join(other, NULL);
-    cycle(&failures);
+    for (int at = 0; at < 2; at++)
+        pthread_join(controllers[at], NULL);
     ck_assert_int_eq(failures, 0);
+    ck_assert_int_eq(stops, starts);
+    ck_assert_int_gt(refusals, 0);
     ck_assert_int_eq(dup(0), lowest_free);
     call("f", 1);
     ck_assert_uint_eq(vmtap_word_.bits.all, 0);
@@ -177,19 +186,9 @@ START_TEST(a_thousand_children_leave_the_parent_whole_and_write_their_own_files)
 }
 
 /* Each runs in a child, which may be killed and may close the descriptors of the test itself. */
-static int in_child(void (*run)(void))
-{
-    begin();
-    pid_t child = fork();
-    if (child == 0) {
-        run();
-        _exit(0);
-    }
-    return wait_for(child);
-}
-
 static void close_everything(void)
 {
+    begin();
     START(.path = "a.rec", .flags = VMTAP_TRACE);
     call("before", 5);
     for (int fd = 3; fd < 256; fd++)
@@ -210,6 +209,7 @@ START_TEST(closing_all_descriptors_harms_neither_file)
 
 static void fill_the_disk(void)
 {
+    begin();
     setrlimit(RLIMIT_FSIZE, &(struct rlimit){100000, 100000});
     START(.path = "a.rec", .flags = VMTAP_TRACE);
     call("f", 1000000);
@@ -225,6 +225,7 @@ START_TEST(a_full_disk_leaves_the_program_unharmed_and_the_file_readable)
 
 static void crash_in_flight(void)
 {
+    begin();
     signal(SIGABRT, SIG_DFL);
     START(.path = "a.rec", .flags = VMTAP_TRACE, .last_bytes = 64 << 10);
     call("old", 100000);

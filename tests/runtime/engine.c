@@ -2,6 +2,8 @@
 
 #include <check.h>
 #include <pthread.h>
+#include <signal.h>
+#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -174,6 +176,36 @@ uint64_t engine_sleep(struct engine *engine, const char *function, uint64_t nano
     uint64_t taken = now() - start;
     engine_return(engine);
     return taken;
+}
+
+static int shell_status(int status)
+{
+    return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+}
+
+int wait_for(pid_t child)
+{
+    int status;
+    if (waitpid(child, &status, 0) != child)
+        ck_abort_msg("no child");
+    return shell_status(status);
+}
+
+int in_child(void (*run)(void))
+{
+    int status = 0;
+    uint64_t deadline = now() + 20000 * MS;
+    pid_t child = fork();
+    if (child == 0) {
+        run();
+        _exit(0);
+    }
+    while (waitpid(child, &status, WNOHANG) == 0) {
+        if (now() > deadline)
+            kill(child, SIGKILL);
+        usleep(1000);
+    }
+    return shell_status(status);
 }
 
 struct track {

@@ -2,9 +2,22 @@
 #ifndef VMT_TESTS_ENGINE_H
 #define VMT_TESTS_ENGINE_H
 
+#include "format/lock.h"
 #include "format/reader.h"
 
 #include <vmtap.h>
+
+#ifdef __SANITIZE_THREAD__
+#define RACES_ARE_CHECKED 1
+#else
+#define RACES_ARE_CHECKED 0
+#endif
+
+#ifdef VMT_LINUX
+#define HAS_LINUX 1
+#else
+#define HAS_LINUX 0
+#endif
 
 enum { ENGINE_THREADS = 6, ENGINE_DEPTH = 1300 };
 
@@ -47,6 +60,11 @@ uint64_t engine_sleep(struct engine *engine, const char *function, uint64_t nano
 #define MS UINT64_C(1000000)
 #define START(...)                                                                                 \
     vmtap_start(&(struct vmtap_options){.size = sizeof(struct vmtap_options), __VA_ARGS__})
+
+/* The status of a child, as a shell gives it. */
+int wait_for(pid_t child);
+/* Runs `run` in a child, which is killed if it has not ended after 20 s, and returns its status. */
+int in_child(void (*run)(void));
 
 struct totals {
     uint64_t time, wait, calls, bytes, marks;
