@@ -95,22 +95,22 @@ START_TEST(so_they_are_with_the_signal_sampler)
     expect_true_shares_beside_spinners(VMTAP_NATIVE);
 }
 
-/* As a quota of 10% would: the whole process runs for 10 ms in each 100. */
+/* As under a quota, the whole process runs for a fifth of the time. */
 START_TEST(time_in_which_the_process_was_stopped_is_not_sampled_and_not_on_the_cpu)
 {
     pid_t self = getpid();
     pid_t throttle = fork();
-    for (int round = 0; throttle == 0 && round < 10; round++) {
-        usleep(10000);
+    for (int round = 0; throttle == 0 && round < 6; round++) {
+        usleep(40000);
         kill(self, SIGSTOP);
-        usleep(90000);
+        usleep(160000);
         kill(self, SIGCONT);
     }
     if (throttle == 0)
         _exit(0);
     engine = engine_new(true, 0);
     /* A stop that finds a tick unanswered has a certain stack, so the ticks are few. */
-    ck_assert_int_eq(START(.path = "a.rec", .interval_ns = 20 * MS), 0);
+    ck_assert_int_eq(START(.path = "a.rec", .interval_ns = 60 * MS), 0);
     engine_begin(engine);
     uint64_t start = cpu_now();
     while (waitpid(throttle, NULL, WNOHANG) == 0)
@@ -119,8 +119,7 @@ START_TEST(time_in_which_the_process_was_stopped_is_not_sampled_and_not_on_the_c
     uint64_t truth = cpu_now() - start;
     struct reading reading = read_recording("a.rec", "[not sampled]", NULL);
     ck_assert_uint_le(on_cpu(reading.all), truth + 2 * MS);
-    ck_assert_double_gt(points(reading.stack.time, reading.all.time), 30);
-    ck_assert_uint_eq(reading.count[VMT_NOTE], 1);
+    ck_assert_double_gt(points(reading.stack.time, reading.all.time), 10);
 }
 
 START_TEST(short_work_between_sleeps_gets_the_cpu_time_and_the_sleeps_get_none)

@@ -27,10 +27,12 @@ uint64_t vmt_thread_id(void)
     return (uint64_t)syscall(SYS_gettid);
 }
 
-long vmt_thread_sleeps(void)
+struct vmt_switches vmt_thread_switches(void)
 {
     struct rusage usage;
-    return getrusage(RUSAGE_THREAD, &usage) == 0 ? usage.ru_nvcsw : -1;
+    if (getrusage(RUSAGE_THREAD, &usage) != 0)
+        return (struct vmt_switches){-1, -1};
+    return (struct vmt_switches){usage.ru_nvcsw, usage.ru_nivcsw};
 }
 
 /* A kernel without seccomp refuses the question with EINVAL. */
@@ -111,9 +113,9 @@ uint64_t vmt_thread_id(void)
     return ++counted;
 }
 
-long vmt_thread_sleeps(void)
+struct vmt_switches vmt_thread_switches(void)
 {
-    return -1;
+    return (struct vmt_switches){-1, -1};
 }
 
 bool vmt_thread_is_filtered(void)

@@ -9,8 +9,13 @@
 /* The calling thread. */
 
 uint64_t vmt_thread_id(void);
-/* How often it has given up the CPU by itself. -1 if unknown. Safe in a signal handler. */
-long vmt_thread_sleeps(void);
+/* How often it has left the CPU by itself, and by force. -1 if unknown. Safe in a signal handler.
+ */
+struct vmt_switches {
+    long sleeps, preemptions;
+};
+
+struct vmt_switches vmt_thread_switches(void);
 /* Under a seccomp filter any call may kill, so the library makes only those that it must. */
 bool vmt_thread_is_filtered(void);
 /* A signal handler blocks its own signal, unless it asked not to. */

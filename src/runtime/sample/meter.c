@@ -1,7 +1,5 @@
 #include "runtime/sample/meter.h"
 
-#include "runtime/os/thread.h"
-
 /* Less time off the CPU than this is the tick's own doing, or noise. */
 #define PROMPT (15 * VMT_MICROSECOND)
 /* A thread that has not answered for this long is idle or in one call: ticks leave its clock be. */
@@ -10,6 +8,8 @@
 #define LONGEST_SLICE (25 * VMT_MILLISECOND)
 /* CPU time that no sample has claimed can still be claimed for this many intervals. */
 enum { CLAIMABLE = 64 };
+/* What is owed at the end is lost, so it is at most this fraction of all. */
+enum { OWED_FRACTION = 50 };
 
 #define LOAD(place) atomic_load_explicit(&(place), memory_order_relaxed)
 #define STORE(place, value) atomic_store_explicit(&(place), value, memory_order_relaxed)
@@ -31,7 +31,7 @@ static uint64_t part_of(uint64_t whole, uint64_t part, uint64_t of)
 
 void vmt_meter_init(struct vmt_meter *meter)
 {
-    *meter = (struct vmt_meter){.sleeps = -1};
+    *meter = (struct vmt_meter){.switches = {-1, -1}};
 #ifdef HAVE_PTHREAD_GETCPUCLOCKID
     meter->has_clock = pthread_getcpuclockid(pthread_self(), &meter->clock) == 0;
 #endif
@@ -81,12 +81,21 @@ struct vmt_meter_point vmt_meter_mark(struct vmt_meter *meter, uint64_t time)
     return (struct vmt_meter_point){time, fresh_off(meter, time)};
 }
 
-/* Whether it may have, since this was last asked. */
-static bool has_slept(struct vmt_meter *meter)
+/* What the thread did since it last weighed a sample with waiting in it, as far as is known. */
+struct past {
+    bool slept, preempted;
+    uint64_t running_at;
+};
+
+static struct past recall(struct vmt_meter *meter)
 {
-    long before = meter->sleeps;
-    meter->sleeps = vmt_thread_sleeps();
-    return before < 0 || meter->sleeps != before;
+    struct vmt_switches before = meter->switches;
+    uint64_t running_at = meter->running_at;
+    meter->switches = vmt_thread_switches();
+    meter->running_at = vmt_now();
+    return (struct past){before.sleeps < 0 || meter->switches.sleeps != before.sleeps,
+                         before.sleeps >= 0 && meter->switches.preemptions != before.preemptions,
+                         running_at};
 }
 
 /*
@@ -124,6 +133,70 @@ static void claim(struct vmt_meter *meter, struct vmt_weights *weights, struct v
     weights->unseen_wait = weights->unseen - unseen;
 }
 
+/* The time between two points that the thread spent on the CPU; 0 if unknown. */
+static uint64_t ran_between(struct vmt_meter_point from, struct vmt_meter_point to)
+{
+    return from.off ? excess(to.time - from.time, excess(to.off, from.off)) : 0;
+}
+
+/* How much of a late gap no stack can have. */
+static void set_unseen(struct vmt_weights *weights, uint64_t late, uint64_t ran, bool slept,
+                       uint64_t interval)
+{
+    weights->unseen_wait = late - least(ran, late);
+    weights->unseen = slept || ran > LONGEST_SLICE + 2 * interval ? late : weights->unseen_wait;
+    if (weights->unseen < PROMPT || (!slept && ran <= 2 * interval && late <= LONGEST_SLICE))
+        weights->unseen = weights->unseen_wait = 0;
+    weights->seen -= weights->unseen;
+}
+
+/*
+ * The stack's CPU time, given what it is sure of and what the thread `ran`. One that was `running`
+ * at its tick takes what is owed; any other leaves the rest owing, as far as that may grow.
+ */
+static uint64_t settle_owed(struct vmt_meter *meter, uint64_t sure, uint64_t ran, uint64_t most,
+                            bool running, bool slept)
+{
+    meter->counted += ran;
+    meter->owed += ran;
+    uint64_t limit = least(meter->counted / OWED_FRACTION, LONGEST_SLICE);
+    uint64_t share = running ? meter->owed : slept ? 0 : excess(meter->owed, limit);
+    share = least(share > sure ? share : sure, most);
+    meter->owed = least(excess(meter->owed, share), 2 * LONGEST_SLICE);
+    return share;
+}
+
+/* The thread has been off the CPU, or the tick was late. */
+static void weigh_uneven(struct vmt_meter *meter, struct vmt_weights *weights,
+                         const struct vmt_meter_point points[3], uint64_t late, uint64_t interval,
+                         enum vmt_witness witness)
+{
+    const struct vmt_meter_point from = points[0], first = points[1], last = points[2];
+    struct past past = witness == VMT_ITSELF ? recall(meter) : (struct past){.slept = true};
+    uint64_t ran = ran_between(from, last);
+    uint64_t ran_before = least(ran_between(from, first), ran);
+    bool slept = past.slept || !from.off;
+    if (late)
+        set_unseen(weights, late, ran_before, slept, interval);
+    uint64_t sure = ran - ran_before;
+    bool running = false;
+    if (witness == VMT_ASLEEP) {
+        sure = 0;
+    } else if (!slept) {
+        uint64_t since = past.running_at > from.time ? past.running_at : from.time;
+        running = !late && ran_before + PROMPT >= excess(first.time, since);
+    } else {
+        /* Whether it then waited does not matter if that was by force, as for the timer. */
+        uint64_t gap = late ? 0 : first.time - from.time;
+        sure = past.preempted && first.time > from.time
+                   ? sure + gap
+                   : weights->seen - wait_by_what_followed(meter, first, last, weights->seen);
+        running = past.preempted || sure > weights->seen / 2;
+    }
+    ran = excess(ran, weights->unseen - weights->unseen_wait);
+    weights->wait = weights->seen - settle_owed(meter, sure, ran, weights->seen, running, slept);
+}
+
 struct vmt_weights vmt_meter_weigh(struct vmt_meter *meter, struct vmt_meter_point *mark,
                                    uint64_t tick, uint64_t interval, enum vmt_witness witness)
 {
@@ -150,25 +223,15 @@ struct vmt_weights vmt_meter_weigh(struct vmt_meter *meter, struct vmt_meter_poi
     }
     /* A clock is read a little after its tick, so `off` can seem to fall. */
     mark->off = last.off = last.off > from.off ? last.off : from.off;
-
+    if (!from.off)
+        meter->owed = meter->counted = 0;
     uint64_t away = least(last.off - from.off, weights.seen);
-    bool steady = from.off && !late && away < PROMPT + weights.seen / 16;
-    bool awake = steady || (witness == VMT_ITSELF && !has_slept(meter) && from.off);
-    if (late) {
-        weights.unseen_wait = from.off ? least(excess(first.off, from.off), late) : late;
-        uint64_t ran = late - weights.unseen_wait;
-        bool fair = awake && ran <= LONGEST_SLICE + 2 * interval;
-        weights.unseen = fair ? weights.unseen_wait : late;
-        if (weights.unseen < PROMPT || (awake && ran <= 2 * interval && late <= LONGEST_SLICE))
-            weights.unseen = weights.unseen_wait = 0;
-        weights.seen -= weights.unseen;
-    }
-    if (witness == VMT_ASLEEP)
-        weights.wait = weights.seen;
-    else if (awake)
-        weights.wait = least(excess(away, weights.unseen_wait), weights.seen);
+    if (from.off && !late && witness != VMT_ASLEEP && away < PROMPT + weights.seen / 16)
+        weights.wait =
+            weights.seen - settle_owed(meter, 0, weights.seen - away, weights.seen, true, false);
     else
-        weights.wait = wait_by_what_followed(meter, first, last, weights.seen);
+        weigh_uneven(meter, &weights, (struct vmt_meter_point[]){from, first, last}, late, interval,
+                     witness);
     claim(meter, &weights, last, interval);
     return weights;
 }

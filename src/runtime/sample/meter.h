@@ -4,16 +4,19 @@
  * It covers the time from the last tick that its context answered to the latest. From the first of
  * the new ticks on, the stack is certain, as the context has passed no site. For the gap before
  * that tick, the stack is a fair draw only if the tick came on time. A late gap is unseen, unless
- * the thread did not sleep in it, and so chose nothing about the tick's place. Then the stack gets
- * the gap's CPU time, and a short wait too if by the thread's own clock the tick was on time.
+ * the thread did not sleep in it, and so chose nothing about the tick's place. Then the stack keeps
+ * the time that the thread ran, and a short wait too if by the thread's clock the tick was on time.
  *
- * The timer reads each OS thread's CPU clock at its ticks, and a thread's samples never claim more
- * than that clock has counted.
+ * The timer reads each OS thread's CPU clock at its ticks, and the thread's samples never claim
+ * more than that clock has counted. A tick that finds the thread off the CPU tells where it waits,
+ * but not where it ran: threads leave the CPU at their system calls. So the CPU time of that gap is
+ * owed to the next sample that finds the thread running.
  */
 #ifndef VMT_RUNTIME_SAMPLE_METER_H
 #define VMT_RUNTIME_SAMPLE_METER_H
 
 #include "runtime/os/clock.h"
+#include "runtime/os/thread.h"
 
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -26,8 +29,11 @@ struct vmt_meter {
     clockid_t clock;
     bool has_clock;
     /* Under the lock of the context that runs. */
-    uint64_t claimed; /* the CPU clock, as far as samples have claimed it or never will */
-    long sleeps;
+    uint64_t claimed;    /* the CPU clock, as far as samples have claimed it or never will */
+    uint64_t owed;       /* CPU time that waits for a sample which found the thread on the CPU */
+    uint64_t counted;    /* CPU time since the thread was last idle */
+    uint64_t running_at; /* when it last weighed a sample that had waiting in it */
+    struct vmt_switches switches;
     /* From the thread to the timer. */
     atomic_bool answered;
     _Atomic uint32_t depth; /* of the last sample */
