@@ -23,12 +23,13 @@ packages_check-ports = $(packages_check) ports
 packages_check-packages = $(packages_check) deb
 packages_deb = deb
 packages_soak = $(packages_check)
+packages_check-races = $(packages_check)
 packages_fuzz = $(packages_check)
 packages_check-stress = $(packages_check)
 packages_lint = $(packages_check) lint
 
 targets = all demo check check-exports check-tracers check-ports check-packages check-stress bench \
-	check-scripts fuzz lint soak install uninstall dist distcheck deb update-abi
+	check-scripts check-races fuzz lint soak install uninstall dist distcheck deb update-abi
 .PHONY: $(targets) clean
 .NOTPARALLEL:
 
