@@ -227,8 +227,10 @@ static int by_text_and_path(const void *left, const void *right)
 static void rename_bucket(struct vmt_namesakes *namesakes, struct vmt_text *labels, uint32_t newest)
 {
     VMT_ARRAY(struct namesake) all = {0};
-    for (uint32_t label = newest; label; label = namesakes->older.at[label])
+    uint32_t label = newest;
+    do
         *VMT_APPEND(all) = (struct namesake){&labels[label], recorded_place(&labels[label])};
+    while ((label = namesakes->older.at[label]) != 0);
     qsort(all.at, all.count, sizeof *all.at, by_text_and_path);
     for (size_t first = 0, end = 0; first < all.count; first = end) {
         while (end < all.count && by_text(&all.at[first], &all.at[end]) == 0)

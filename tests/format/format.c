@@ -205,7 +205,7 @@ START_TEST(long_paths_that_differ_in_the_middle_fit_and_stay_apart)
     ck_assert(vmt_label_is_sound(one, vmt_label_head(one)->length));
     ck_assert_str_ne(one + place_of(one).path, other + place_of(other).path);
     vmtap_label_destroy_(one);
-    vmtap_label_destroy_(other);
+    vmtap_label_destroy_(other); /* NOLINT(clang-analyzer-unix.Malloc): those ids are freed */
 }
 END_TEST
 

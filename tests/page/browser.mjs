@@ -351,9 +351,16 @@ pageTest("losses are shown", () => [compose("lossy.rec",
     "process tick\ncontext 1 lua\nstack main\nsample 1ms\nlose 9\nstack main\nsample 1ms\nunfinished")],
 async (page) => assert.match(await text(page, "#warnings"), /lossy.rec is incomplete: .*lacks its end/));
 
-pageTest("time that was not sampled, and the recorder's notes, are shown", () => [compose("late.rec",
-    'process tick\ncontext 1 lua\nstack main\nsample 3ms\nstack "[not sampled]"\nsample 1ms\nnote "no <b>room"')],
-async (page) => assert.match(await text(page, "#warnings"), /25.*% of the time is \[not sampled\].* no <b>room/));
+pageTest("time that was not sampled, and the recorder's notes, are shown", () => [compose("late.rec", `
+    process tick
+    context 1 lua
+    stack main
+    sample 3ms
+    stack "[not sampled]"
+    sample 1ms
+    note "no <b>room"`)], async (page) => {
+    assert.match(await text(page, "#warnings"), /25.*% of the time is \[not sampled\].* no <b>room/);
+});
 
 const namesakes = () => compose("namesakes.rec", `process tick
     context 1 lua

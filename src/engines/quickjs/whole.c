@@ -43,6 +43,7 @@ static void end_turn(JSRuntime *runtime, struct vmt_js_whole *whole)
 void vmt_js_whole_enter(JSRuntime *runtime, struct vmt_js_whole *whole)
 {
     /* A task that runs its successor and ends must not make a chain that grows for ever. */
+    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it does not follow the counts of references */
     while (!whole->entered && whole->outer && whole->outer->finished) {
         struct vmt_js_whole *finished = whole->outer;
         whole->outer = vmt_js_whole_hold(finished->outer);
