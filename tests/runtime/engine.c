@@ -143,16 +143,23 @@ uint64_t cpu_now(void)
     return (uint64_t)time.tv_sec * 1000 * MS + (uint64_t)time.tv_nsec;
 }
 
-uint64_t engine_work(struct engine *engine, const char *function, uint64_t nanoseconds)
+void engine_count(struct engine *engine, const char *function, long steps)
 {
+    uint64_t product = 1;
     engine_call(engine, function);
-    uint64_t start = cpu_now();
-    uint64_t taken;
-    while ((taken = cpu_now() - start) < nanoseconds)
-        for (volatile int count = 0; count < 10000;)
-            count++;
+    /* Each step waits for the last, so all take the same time. */
+    while (steps-- > 0) {
+        product *= product + 3;
+        __asm__ __volatile__("" : "+r"(product));
+    }
     engine_return(engine);
-    return taken;
+}
+
+uint64_t engine_work(struct engine *engine, const char *function, long steps)
+{
+    uint64_t start = cpu_now();
+    engine_count(engine, function, steps);
+    return cpu_now() - start;
 }
 
 uint64_t engine_spin(struct engine *engine, const char *function, uint64_t nanoseconds)

@@ -51,8 +51,10 @@ void engine_switch(struct engine *engine, int thread, enum vmtap_switch reason);
 uint64_t now(void);
 /* The CPU clock of the calling thread. */
 uint64_t cpu_now(void);
-/* Calls `function`, which uses about this much CPU time. Returns what it really used. */
-uint64_t engine_work(struct engine *engine, const char *function, uint64_t nanoseconds);
+/* Calls `function`, which takes steps of about a nanosecond and makes no system call. */
+void engine_count(struct engine *engine, const char *function, long steps);
+/* The same, and returns the CPU time that this took. */
+uint64_t engine_work(struct engine *engine, const char *function, long steps);
 /* Calls `function`, which spins or sleeps. Returns the time that this really took. */
 uint64_t engine_spin(struct engine *engine, const char *function, uint64_t nanoseconds);
 uint64_t engine_sleep(struct engine *engine, const char *function, uint64_t nanoseconds);

@@ -40,9 +40,9 @@ START_TEST(one_long_call_among_many_short_ones_gets_its_share)
     uint64_t start = cpu_now();
     uint64_t truth = 0;
     while (cpu_now() - start < 1500 * MS) {
-        truth += engine_work(engine, label("long"), 10 * MS);
-        for (int call = 0; call < 20000; call++)
-            engine_spin(engine, brief, 1000);
+        truth += engine_work(engine, label("long"), 25000000);
+        for (int call = 0; call < 50000; call++)
+            engine_count(engine, brief, 1000);
     }
     double share = points(truth, cpu_now() - start);
     struct reading reading = finish(engine, "long");
@@ -71,7 +71,7 @@ START_TEST(sleeps_are_not_interrupted_and_count_as_waiting_and_work_does_not)
     uint64_t worked = 0;
     for (int round = 0; round < 20; round++) {
         slept += engine_sleep(engine, label("sleep"), 40 * MS);
-        worked += engine_work(engine, label("work"), 25 * MS);
+        worked += engine_work(engine, label("work"), 20000000);
         ck_assert_int_eq(poll(NULL, 0, 2), 0);
     }
     struct reading reading = finish(engine, "sleep");

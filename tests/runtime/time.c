@@ -26,15 +26,6 @@ static uint64_t on_cpu(struct totals totals)
     return totals.time - totals.wait;
 }
 
-/* It makes no system call, at which the scheduler would rather switch. */
-static void count_to(const char *function, int limit)
-{
-    engine_call(engine, function);
-    for (volatile int count = 0; count < limit;)
-        count++;
-    engine_return(engine);
-}
-
 static void share_one_cpu_with_three_spinners(pid_t spinners[3])
 {
 #ifdef __linux__
@@ -67,9 +58,9 @@ static void expect_true_shares_beside_spinners(uint64_t flags)
     engine_call(engine, label("main"));
     uint64_t start = cpu_now();
     while (cpu_now() - start < 1500 * MS) {
-        for (int round = 0; round < 10; round++) {
-            count_to(three, 3 * 150000);
-            count_to(one, 150000);
+        for (int round = 0; round < 200; round++) {
+            engine_count(engine, three, 3 * 200000);
+            engine_count(engine, one, 200000);
         }
     }
     uint64_t truth = cpu_now() - start;
@@ -114,7 +105,7 @@ START_TEST(time_in_which_the_process_was_stopped_is_not_sampled_and_not_on_the_c
     engine_begin(engine);
     uint64_t start = cpu_now();
     while (waitpid(throttle, NULL, WNOHANG) == 0)
-        count_to(label("work"), 20000);
+        engine_count(engine, label("work"), 20000);
     ck_assert_int_eq(vmtap_stop(), 0);
     uint64_t truth = cpu_now() - start;
     struct reading reading = read_recording("a.rec", "[not sampled]", NULL);
@@ -129,15 +120,16 @@ START_TEST(short_work_between_sleeps_gets_the_cpu_time_and_the_sleeps_get_none)
     engine_begin(engine);
     uint64_t start = cpu_now();
     for (int round = 0; round < 600; round++) {
-        engine_spin(engine, label("work"), MS / 2);
+        engine_count(engine, label("work"), 400000);
         engine_sleep(engine, label("sleep"), 2 * MS);
     }
     ck_assert_int_eq(vmtap_stop(), 0);
     uint64_t truth = cpu_now() - start;
-    ck_assert_uint_le(on_cpu(read_recording("a.rec", NULL, NULL).all), truth + 2 * MS);
+    ck_assert_double_eq_tol(points(on_cpu(read_recording("a.rec", NULL, NULL).all), truth), 90.5,
+                            10.5);
     ck_assert_double_lt(points(on_cpu(totals_of("sleep")), truth), 20);
     ck_assert_double_gt(
-        points(on_cpu(totals_of("work")) + on_cpu(totals_of("[not sampled]")), truth), 40);
+        points(on_cpu(totals_of("work")) + on_cpu(totals_of("[not sampled]")), truth), 65);
 }
 
 static void *copy_fifo_to_file(void *fifo)
@@ -165,9 +157,9 @@ START_TEST(ticks_go_on_while_the_output_takes_nothing)
         vmtap_mark(&engine->context, 1, "more than a pipe holds", text);
     uint64_t start = cpu_now();
     while (cpu_now() - start < 400 * MS)
-        count_to(label("stalled"), 100000);
+        engine_count(engine, label("stalled"), 100000);
     ck_assert_int_eq(pthread_create(&copier, NULL, copy_fifo_to_file, &fifo), 0);
-    engine_work(engine, label("after"), 50 * MS);
+    engine_work(engine, label("after"), 40000000);
     ck_assert_int_eq(vmtap_stop(), 0);
     pthread_join(copier, NULL);
     ck_assert_double_eq_tol(points(on_cpu(totals_of("stalled")), 400 * MS), 100, 15);

@@ -8,8 +8,6 @@
 #define LONGEST_SLICE (25 * VMT_MILLISECOND)
 /* CPU time that no sample has claimed can still be claimed for this many intervals. */
 enum { CLAIMABLE = 64 };
-/* What is owed at the end is lost, so it is at most this fraction of all. */
-enum { OWED_FRACTION = 50 };
 
 #define LOAD(place) atomic_load_explicit(&(place), memory_order_relaxed)
 #define STORE(place, value) atomic_store_explicit(&(place), value, memory_order_relaxed)
@@ -81,21 +79,17 @@ struct vmt_meter_point vmt_meter_mark(struct vmt_meter *meter, uint64_t time)
     return (struct vmt_meter_point){time, fresh_off(meter, time)};
 }
 
-/* What the thread did since it last weighed a sample with waiting in it, as far as is known. */
+/* What the thread may have done since it last weighed a sample with waiting in it. */
 struct past {
     bool slept, preempted;
-    uint64_t running_at;
 };
 
 static struct past recall(struct vmt_meter *meter)
 {
     struct vmt_switches before = meter->switches;
-    uint64_t running_at = meter->running_at;
     meter->switches = vmt_thread_switches();
-    meter->running_at = vmt_now();
     return (struct past){before.sleeps < 0 || meter->switches.sleeps != before.sleeps,
-                         before.sleeps >= 0 && meter->switches.preemptions != before.preemptions,
-                         running_at};
+                         before.sleeps >= 0 && meter->switches.preemptions != before.preemptions};
 }
 
 /*
@@ -150,20 +144,14 @@ static void set_unseen(struct vmt_weights *weights, uint64_t late, uint64_t ran,
     weights->seen -= weights->unseen;
 }
 
-/*
- * The stack's CPU time, given what it is sure of and what the thread `ran`. One that was `running`
- * at its tick takes what is owed; any other leaves the rest owing, as far as that may grow.
- */
-static uint64_t settle_owed(struct vmt_meter *meter, uint64_t sure, uint64_t ran, uint64_t most,
-                            bool running, bool slept)
+/* Of its `weight`, a stack ran for what is `sure`; one that was awake also takes what is owed. */
+static uint64_t wait_after_owed(struct vmt_meter *meter, uint64_t weight, uint64_t ran,
+                                uint64_t sure, bool awake)
 {
-    meter->counted += ran;
     meter->owed += ran;
-    uint64_t limit = least(meter->counted / OWED_FRACTION, LONGEST_SLICE);
-    uint64_t share = running ? meter->owed : slept ? 0 : excess(meter->owed, limit);
-    share = least(share > sure ? share : sure, most);
-    meter->owed = least(excess(meter->owed, share), 2 * LONGEST_SLICE);
-    return share;
+    uint64_t share = least(awake && meter->owed > sure ? meter->owed : sure, weight);
+    meter->owed = least(excess(meter->owed, share), LONGEST_SLICE);
+    return weight - share;
 }
 
 /* The thread has been off the CPU, or the tick was late. */
@@ -178,23 +166,15 @@ static void weigh_uneven(struct vmt_meter *meter, struct vmt_weights *weights,
     bool slept = past.slept || !from.off;
     if (late)
         set_unseen(weights, late, ran_before, slept, interval);
-    uint64_t sure = ran - ran_before;
-    bool running = false;
-    if (witness == VMT_ASLEEP) {
-        sure = 0;
-    } else if (!slept) {
-        uint64_t since = past.running_at > from.time ? past.running_at : from.time;
-        running = !late && ran_before + PROMPT >= excess(first.time, since);
-    } else {
-        /* Whether it then waited does not matter if that was by force, as for the timer. */
-        uint64_t gap = late ? 0 : first.time - from.time;
-        sure = past.preempted && first.time > from.time
-                   ? sure + gap
-                   : weights->seen - wait_by_what_followed(meter, first, last, weights->seen);
-        running = past.preempted || sure > weights->seen / 2;
+    uint64_t sure = 0;
+    bool awake = !slept && witness != VMT_ASLEEP;
+    if (slept && witness != VMT_ASLEEP) {
+        sure = weights->seen - wait_by_what_followed(meter, first, last, weights->seen);
+        /* On a busy CPU the timer's own tick may have made it wait, so that none seems awake. */
+        awake = sure > weights->seen / 2 || (past.preempted && meter->owed > 8 * interval);
     }
     ran = excess(ran, weights->unseen - weights->unseen_wait);
-    weights->wait = weights->seen - settle_owed(meter, sure, ran, weights->seen, running, slept);
+    weights->wait = wait_after_owed(meter, weights->seen, ran, sure, awake);
 }
 
 struct vmt_weights vmt_meter_weigh(struct vmt_meter *meter, struct vmt_meter_point *mark,
@@ -224,11 +204,10 @@ struct vmt_weights vmt_meter_weigh(struct vmt_meter *meter, struct vmt_meter_poi
     /* A clock is read a little after its tick, so `off` can seem to fall. */
     mark->off = last.off = last.off > from.off ? last.off : from.off;
     if (!from.off)
-        meter->owed = meter->counted = 0;
+        meter->owed = 0;
     uint64_t away = least(last.off - from.off, weights.seen);
     if (from.off && !late && witness != VMT_ASLEEP && away < PROMPT + weights.seen / 16)
-        weights.wait =
-            weights.seen - settle_owed(meter, 0, weights.seen - away, weights.seen, true, false);
+        weights.wait = wait_after_owed(meter, weights.seen, weights.seen - away, 0, true);
     else
         weigh_uneven(meter, &weights, (struct vmt_meter_point[]){from, first, last}, late, interval,
                      witness);

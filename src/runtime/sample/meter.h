@@ -8,9 +8,8 @@
  * the time that the thread ran, and a short wait too if by the thread's clock the tick was on time.
  *
  * The timer reads each OS thread's CPU clock at its ticks, and the thread's samples never claim
- * more than that clock has counted. A tick that finds the thread off the CPU tells where it waits,
- * but not where it ran: threads leave the CPU at their system calls. So the CPU time of that gap is
- * owed to the next sample that finds the thread running.
+ * more than that clock has counted. A tick that finds the thread asleep tells where it waits, but
+ * not where it ran. So the CPU time of that gap is owed to the next sample that finds it awake.
  */
 #ifndef VMT_RUNTIME_SAMPLE_METER_H
 #define VMT_RUNTIME_SAMPLE_METER_H
@@ -29,10 +28,8 @@ struct vmt_meter {
     clockid_t clock;
     bool has_clock;
     /* Under the lock of the context that runs. */
-    uint64_t claimed;    /* the CPU clock, as far as samples have claimed it or never will */
-    uint64_t owed;       /* CPU time that waits for a sample which found the thread on the CPU */
-    uint64_t counted;    /* CPU time since the thread was last idle */
-    uint64_t running_at; /* when it last weighed a sample that had waiting in it */
+    uint64_t claimed; /* the CPU clock, as far as samples have claimed it or never will */
+    uint64_t owed;    /* CPU time that waits for a sample which finds the thread awake */
     struct vmt_switches switches;
     /* From the thread to the timer. */
     atomic_bool answered;
