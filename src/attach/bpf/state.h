@@ -51,7 +51,7 @@ struct vmt_attached_thread {
     uint64_t context, thread; /* those that wait, with the stack below */
     VMT_ARRAY(const char *) labels;
     /* Tracing: the contexts that execute here, outermost first. */
-    struct vmt_execution {
+    struct vmt_attached_execution {
         uint64_t context, count;
     } * executions;
     size_t nesting;

@@ -35,7 +35,7 @@ static void begin_execution(struct vmt_session *session, struct vmt_attached_thr
             return;
         }
         set_running(session, os_thread, time, false);
-        os_thread->executions[os_thread->nesting++] = (struct vmt_execution){context, 1};
+        os_thread->executions[os_thread->nesting++] = (struct vmt_attached_execution){context, 1};
     }
     set_running(session, os_thread, time, true);
 }
@@ -49,7 +49,7 @@ static bool end_execution(struct vmt_session *session, struct vmt_attached_threa
         place--;
     if (!place)
         return false;
-    struct vmt_execution *execution = &os_thread->executions[place - 1];
+    struct vmt_attached_execution *execution = &os_thread->executions[place - 1];
     execution->count -= count < execution->count ? count : execution->count;
     place -= execution->count == 0;
     if (place != os_thread->nesting)
