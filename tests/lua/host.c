@@ -1,6 +1,6 @@
 /*
  * host SCRIPT: a program that embeds the probed Lua, and gives scripts
- *   now()                 the wall clock, in seconds
+ *   now()                 the wall clock and this thread's CPU clock, in seconds
  *   spin(s), sleep(s)     time in a C function
  *   on_main(f)            calls f on the main thread, from any coroutine
  *   in_other(code, f)     runs code in a new context, whose back() calls f in this one
@@ -10,22 +10,24 @@
 #include <lualib.h>
 #include <time.h>
 
-static double seconds(void)
+static double seconds(clockid_t clock)
 {
     struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
+    clock_gettime(clock, &time);
     return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
 }
 
 static int now(lua_State *L)
 {
-    lua_pushnumber(L, seconds());
-    return 1;
+    lua_pushnumber(L, seconds(CLOCK_MONOTONIC));
+    lua_pushnumber(L, seconds(CLOCK_THREAD_CPUTIME_ID));
+    return 2;
 }
 
 static int spin(lua_State *L)
 {
-    for (double end = seconds() + luaL_checknumber(L, 1); seconds() < end;)
+    double end = seconds(CLOCK_MONOTONIC) + luaL_checknumber(L, 1);
+    while (seconds(CLOCK_MONOTONIC) < end)
         continue;
     return 0;
 }
