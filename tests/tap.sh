@@ -83,6 +83,9 @@ run_tests() {
     # shellcheck disable=SC2046 # one word for each test
     [ $# -gt 0 ] || set -- $(compgen -A function test_)
     [ $# -gt 0 ] || { echo "Bail out! $0 defines no test" && exit 1; }
+    for tap_name; do
+        declare -F "$tap_name" >/dev/null || { echo "Bail out! There is no test $tap_name" && exit 1; }
+    done
     echo "1..$#"
     for tap_name; do
         tap_number=$((tap_number + 1))
