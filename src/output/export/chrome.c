@@ -12,8 +12,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* Perfetto drops what lies more than 512 deep in one row. */
-enum { ROW_DEPTH = 500 };
+/* In one row, Perfetto drops what lies more than 512 deep; release 47 nests only 255. */
+enum { ROW_DEPTH = 250 };
 
 enum row_kind { STACKS, TASKS, PAUSES, PHASES, COMPILES, MARKS, LOSSES, ROW_KINDS };
 
@@ -339,8 +339,8 @@ static void write_end(struct chrome *chrome, const struct vmt_export *job)
     vmt_export_end_json(&chrome->json);
     if (chrome->deep)
         job->say(
-            "warning: stacks deeper than %d frames go on in further rows, since Perfetto drops "
-            "deeper slices; there their time also counts as the last frame's own",
+            "warning: stacks go on in a further row after each %d frames, for Perfetto's sake; "
+            "the time of such a row also counts as the own time of the frame before it",
             ROW_DEPTH);
 }
 
