@@ -115,6 +115,8 @@ void vmt_session_restart(void)
 {
     if (vmt_ranks_held())
         return;
+    /* Whoever starts our threads must be listed, or its end would leave them running. */
+    vmt_os_thread_self();
     vmt_lock(&lock);
     leave_parent(true);
     vmt_unlock(&lock);

@@ -88,7 +88,7 @@ static void pass_on(struct watch *watch, int number, siginfo_t *details, void *c
     saved = errno;
     /* A handler that gives up restores the default, and lets the signal come again. */
     if (!written && action_of(number).sa_handler == SIG_DFL)
-        write_file(true);
+        write_file(false);
     errno = saved;
 }
 

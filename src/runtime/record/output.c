@@ -53,7 +53,8 @@ static int write_own(struct vmt_output *output, bool flush, bool final, bool cra
                         : vmt_writer_step(writer, fd, &status);
     if (error)
         writer->spool->waits_for_room = false;
-    return output->error = error;
+    output->error = error;
+    return error;
 }
 
 static int write_elsewhere(struct vmt_output *output, const char *path)
