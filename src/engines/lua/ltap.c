@@ -179,6 +179,14 @@ void luaP_freethread(lua_State *L, lua_State *freed)
 /* os.exit() can close a state from any depth. */
 void luaP_closing(lua_State *L)
 {
+    const luaP_State *tap = &G(L)->tap;
+    for (int visit = tap->depth - 1; visit >= 0; visit--) {
+        lua_State *thread = is_reported(tap, visit) ? tap->visits[visit].thread : NULL;
+        if (thread && thread->status == LUA_OK) {
+            luaP_suspendruns(thread);
+            luaP_dropruns(L, thread);
+        }
+    }
     if (L->ci != &L->base_ci) {
         luaP_leave(L, 2, LUA_OK);
         luaP_unwind(L, &L->base_ci);
