@@ -52,8 +52,8 @@ struct track {
 struct chrome {
     struct vmt_json json;
     const struct vmt_profile *profile; /* of the first reading */
-    VMT_ARRAY(struct track) tracks;
-    struct vmt_export_pids pids;
+    struct track *tracks;
+    uint32_t *pids;
     enum vmt_value value;
     uint32_t rows;
     bool deep; /* a stack took more than one row */
@@ -74,17 +74,9 @@ static const char *top_frame_of(struct chrome *chrome, uint32_t node)
     return name_of(chrome, chrome->profile->tree.nodes.at[node].label);
 }
 
-static struct track *track_of(struct chrome *chrome, uint32_t track)
+static uint32_t pid_of(const struct chrome *chrome, uint32_t track)
 {
-    if (track >= chrome->tracks.count)
-        VMT_EXTEND(chrome->tracks, track + 1);
-    return &chrome->tracks.at[track];
-}
-
-static uint32_t pid_of(struct chrome *chrome, uint32_t track)
-{
-    return vmt_export_pid(&chrome->pids, chrome->profile,
-                          chrome->profile->tracks.at[track].process);
+    return chrome->pids[chrome->profile->tracks.at[track].process];
 }
 
 /* Leaves the event's object open. */
@@ -125,7 +117,7 @@ static void write_times(struct chrome *chrome, struct moment start, struct momen
 
 static struct row *row_at(struct chrome *chrome, uint32_t number, enum row_kind kind, size_t index)
 {
-    struct track *track = track_of(chrome, number);
+    struct track *track = &chrome->tracks[number];
     if (index >= track->rows[kind].count)
         VMT_EXTEND(track->rows[kind], index + 1);
     struct row *row = &track->rows[kind].at[index];
@@ -166,7 +158,7 @@ static void begin_slice(struct chrome *chrome, uint32_t number, enum row_kind ki
  */
 static struct moment close_frames(struct chrome *chrome, uint32_t number, size_t keep)
 {
-    struct track *track = track_of(chrome, number);
+    struct track *track = &chrome->tracks[number];
     const struct vmt_tree *tree = &chrome->profile->tree;
     struct moment end = moment_at(track->end);
     for (size_t at = keep; at < track->open.count; at++) {
@@ -193,7 +185,7 @@ static struct moment close_frames(struct chrome *chrome, uint32_t number, size_t
 static void on_span(void *data, const struct vmt_span *span)
 {
     struct chrome *chrome = data;
-    struct track *track = track_of(chrome, span->track);
+    struct track *track = &chrome->tracks[span->track];
     const struct vmt_node *nodes = chrome->profile->tree.nodes.at;
     uint64_t length = vmt_span_value(span, chrome->value);
     if (length == 0)
@@ -220,7 +212,7 @@ static void on_span(void *data, const struct vmt_span *span)
 static void on_call(void *data, const struct vmt_call *call)
 {
     struct chrome *chrome = data;
-    struct track *track = track_of(chrome, call->track);
+    struct track *track = &chrome->tracks[call->track];
     size_t below = chrome->profile->tree.nodes.at[call->node].depth - 1;
     if (track->lasting > below)
         track->lasting = below;
@@ -322,11 +314,11 @@ static void on_loss(void *data, const struct vmt_loss *loss)
 static void write_end(struct chrome *chrome, const struct vmt_export *job)
 {
     const struct vmt_profile *profile = chrome->profile;
-    for (uint32_t track = 0; track < chrome->tracks.count; track++)
+    for (uint32_t track = 0; track < profile->tracks.count; track++)
         close_frames(chrome, track, 0);
     for (uint32_t process = 0; process < profile->processes.count; process++) {
         begin_event(chrome, 'M', "__metadata", "process_name",
-                    &(struct row){.pid = vmt_export_pid(&chrome->pids, profile, process)});
+                    &(struct row){.pid = chrome->pids[process]});
         vmt_json(&chrome->json, "ts:0 args:{name:'%s'}}",
                  vmt_export_process_name(profile, process));
     }
@@ -335,8 +327,8 @@ static void write_end(struct chrome *chrome, const struct vmt_export *job)
     if (losses)
         vmt_json(&chrome->json, "losses:'%s'", losses);
     free(losses);
-    vmt_json(&chrome->json, "}}");
-    vmt_export_end_json(&chrome->json);
+    vmt_json(&chrome->json, "}}\n");
+    vmt_json_flush(&chrome->json);
     if (chrome->deep)
         job->say(
             "warning: stacks go on in a further row after each %d frames, for Perfetto's sake; "
@@ -365,19 +357,21 @@ bool vmt_export_chrome(const struct vmt_export *job)
         .loss = on_loss,
     };
     vmt_json(&chrome.json, "{traceEvents:[");
-    bool read = job->source->read(job->source, profile, NULL) &&
-                job->source->read(job->source, again, &observer);
+    bool read = job->source->read(job->source, profile, NULL);
+    chrome.tracks = vmt_allocate(profile->tracks.count, sizeof *chrome.tracks);
+    chrome.pids = vmt_export_pids(profile);
+    read = read && job->source->read(job->source, again, &observer);
     if (read)
         write_end(&chrome, job);
 
-    for (size_t track = 0; track < chrome.tracks.count; track++) {
+    for (size_t track = 0; track < profile->tracks.count; track++) {
         for (int kind = 0; kind < ROW_KINDS; kind++)
-            free(chrome.tracks.at[track].rows[kind].at);
-        free(chrome.tracks.at[track].open.at);
+            free(chrome.tracks[track].rows[kind].at);
+        free(chrome.tracks[track].open.at);
     }
-    free(chrome.tracks.at);
+    free(chrome.tracks);
     free(chrome.json.text.at);
-    vmt_export_pids_clear(&chrome.pids);
+    free(chrome.pids);
     vmt_profile_free(profile);
     vmt_profile_free(again);
     return read;

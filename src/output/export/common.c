@@ -41,28 +41,16 @@ const char *vmt_export_process_name(const struct vmt_profile *profile, uint32_t 
     return vmt_tree_text(&profile->tree, file->command ? file->command : file->path);
 }
 
-void vmt_export_end_json(struct vmt_json *json)
+uint32_t *vmt_export_pids(const struct vmt_profile *profile)
 {
-    vmt_json_flush(json);
-    putc('\n', json->out);
-}
-
-uint32_t vmt_export_pid(struct vmt_export_pids *pids, const struct vmt_profile *profile,
-                        uint32_t process)
-{
-    VMT_EXTEND(pids->of, process + 1);
-    if (!pids->of.at[process]) {
+    uint32_t *pids = vmt_allocate(profile->processes.count, sizeof *pids);
+    struct vmt_map taken = {0};
+    for (uint32_t process = 0; process < profile->processes.count; process++) {
         uint64_t pid = profile->processes.at[process].pid;
-        if (pid == 0 || pid >= FIRST_SPARE_PID || vmt_map_get(&pids->taken, pid, 0))
-            pid = FIRST_SPARE_PID + process;
-        vmt_map_set(&pids->taken, pid, 0, 1);
-        pids->of.at[process] = (uint32_t)pid;
+        bool usable = pid > 0 && pid < FIRST_SPARE_PID && !vmt_map_get(&taken, pid, 0);
+        pids[process] = usable ? (uint32_t)pid : FIRST_SPARE_PID + process;
+        vmt_map_set(&taken, pids[process], 0, 1);
     }
-    return pids->of.at[process];
-}
-
-void vmt_export_pids_clear(struct vmt_export_pids *pids)
-{
-    free(pids->of.at);
-    free(pids->taken.slots);
+    free(taken.slots);
+    return pids;
 }

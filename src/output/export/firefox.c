@@ -45,7 +45,7 @@ struct firefox {
     VMT_ARRAY(struct thread) threads; /* one for each track */
     VMT_ARRAY(struct counter) counters;
     struct vmt_map counter_numbers;
-    struct vmt_export_pids pids;
+    uint32_t *pids;
     VMT_ARRAY(uint32_t) main_threads; /* of each process, counted from 1 among those written */
 };
 
@@ -237,8 +237,8 @@ static void write_thread(struct firefox *firefox, const struct thread *thread, c
              "{name:'%s' processName:'%s' pid:'%u' tid:%u isMainThread:%s processType:'default' "
              "processStartupTime:0 processShutdownTime:null registerTime:0 unregisterTime:null "
              "pausedRanges:[] showMarkersInTimeline:true",
-             name, vmt_export_process_name(profile, process),
-             vmt_export_pid(&firefox->pids, profile, process), number, vmt_json_truth(is_main));
+             name, vmt_export_process_name(profile, process), firefox->pids[process], number,
+             vmt_json_truth(is_main));
     begin_table(firefox, thread, "samples", SAMPLE_STACK, SAMPLE_CPU);
     vmt_json(json, "weightType:'%s'}", profile->unitless ? "samples" : "tracing-ms");
     begin_table(firefox, thread, "markers", MARKER_NAME, MARKER_DATA);
@@ -289,8 +289,7 @@ static void write_counter(struct firefox *firefox, const struct counter *counter
              "label:'value above the lowest'}"
              "{type:'value' source:'count-range' format:{unit:'number'} label:'range'}]}\n"
              "samples:{",
-             name, track, vmt_export_pid(&firefox->pids, profile, process),
-             firefox->main_threads.at[process] - 1, name);
+             name, track, firefox->pids[process], firefox->main_threads.at[process] - 1, name);
     vmt_column_write(&firefox->store, &counter->times, "time", json);
     vmt_column_write(&firefox->store, &counter->changes, "count", json);
     vmt_json(json, "length:%" PRIu64 "}}\n", counter->times.count);
@@ -300,6 +299,7 @@ static void write_counter(struct firefox *firefox, const struct counter *counter
 static void write_profile(struct firefox *firefox, const char *title)
 {
     struct vmt_json *json = &firefox->json;
+    firefox->pids = vmt_export_pids(firefox->profile);
     vmt_json(json, "{");
     vmt_firefox_meta(json, firefox->profile, title);
     vmt_firefox_shared(json, &firefox->profile->tree);
@@ -308,8 +308,8 @@ static void write_profile(struct firefox *firefox, const char *title)
     vmt_json(json, "] libs:[] counters:[");
     for (size_t at = 0; at < firefox->counters.count; at++)
         write_counter(firefox, &firefox->counters.at[at]);
-    vmt_json(json, "]}");
-    vmt_export_end_json(json);
+    vmt_json(json, "]}\n");
+    vmt_json_flush(json);
 }
 
 static void clear(struct firefox *firefox)
@@ -325,7 +325,7 @@ static void clear(struct firefox *firefox)
     free(firefox->counters.at);
     free(firefox->counter_numbers.slots);
     free(firefox->main_threads.at);
-    vmt_export_pids_clear(&firefox->pids);
+    free(firefox->pids);
     free(firefox->json.text.at);
     if (firefox->store.file)
         fclose(firefox->store.file);

@@ -126,7 +126,9 @@ void vmt_json(struct vmt_json *json, const char *format, ...)
 
 void vmt_json_flush(struct vmt_json *json)
 {
-    if (json->text.count)
-        fwrite(json->text.at, 1, json->text.count, json->out);
+    if (json->new_line)
+        put(json, '\n');
+    json->new_line = false;
+    fwrite(json->text.at, 1, json->text.count, json->out);
     json->text.count = 0;
 }

@@ -71,14 +71,9 @@ static struct vmt_values *values_of(struct pprof *pprof, uint32_t track, uint32_
     return &pprof->samples.at[at].values;
 }
 
-static uint32_t task_name(struct vmt_running task)
-{
-    return task.number ? task.name : 0;
-}
-
 static void on_span(void *data, const struct vmt_span *span)
 {
-    struct vmt_values *values = values_of(data, span->track, span->node, task_name(span->task), 0);
+    struct vmt_values *values = values_of(data, span->track, span->node, span->task.name, 0);
     for (enum vmt_value value = VMT_TIME; value <= VMT_WAIT; value++)
         vmt_add(&values->of[value], vmt_span_value(span, value));
     values->of[VMT_SAMPLES] += span->sample;
@@ -86,14 +81,14 @@ static void on_span(void *data, const struct vmt_span *span)
 
 static void on_call(void *data, const struct vmt_call *call)
 {
-    values_of(data, call->track, call->node, task_name(call->task), 0)->of[VMT_CALLS]++;
+    values_of(data, call->track, call->node, call->task.name, 0)->of[VMT_CALLS]++;
 }
 
 static void add_object(struct pprof *pprof, const struct vmt_allocation *object,
                        enum vmt_value bytes, enum vmt_value objects)
 {
     struct vmt_values *values =
-        values_of(pprof, object->track, object->node, task_name(object->task), object->kind);
+        values_of(pprof, object->track, object->node, object->task.name, object->kind);
     vmt_add(&values->of[bytes], object->bytes);
     vmt_add(&values->of[objects], object->objects);
 }
@@ -127,19 +122,15 @@ static void append(ProtobufCBuffer *sink, size_t size, const uint8_t *bytes)
     compress_bytes((struct pprof *)sink, bytes, size, Z_NO_FLUSH);
 }
 
-static void write_part(struct pprof *pprof, const VmtPprof__Profile *part)
-{
-    vmt_pprof__profile__pack_to_buffer(part, &pprof->sink);
-}
-
-static int64_t string_of(struct pprof *pprof, const char *text, size_t length)
-{
-    return length ? vmt_intern(&pprof->strings, text, length) : 0;
-}
+#define WRITE_PART(pprof, ...)                                                                     \
+    vmt_pprof__profile__pack_to_buffer(                                                            \
+        &(VmtPprof__Profile){PROTOBUF_C_MESSAGE_INIT(&vmt_pprof__profile__descriptor),             \
+                             __VA_ARGS__},                                                         \
+        &(pprof)->sink)
 
 static int64_t string(struct pprof *pprof, const char *text)
 {
-    return string_of(pprof, text, strlen(text));
+    return vmt_intern(&pprof->strings, text, strlen(text));
 }
 
 static void write_strings(struct pprof *pprof)
@@ -147,10 +138,7 @@ static void write_strings(struct pprof *pprof)
     for (size_t at = 0; at < pprof->strings.texts.count; at++) {
         const struct vmt_interned *kept = &pprof->strings.texts.at[at];
         char *text = vmt_escaped(VMT_AS_TERMINAL, kept->text, kept->length);
-        VmtPprof__Profile part = VMT_PPROF__PROFILE__INIT;
-        part.n_strings = 1;
-        part.strings = &text;
-        write_part(pprof, &part);
+        WRITE_PART(pprof, .n_strings = 1, .strings = &text);
         free(text);
     }
 }
@@ -167,7 +155,7 @@ static uint64_t location_of(struct pprof *pprof, uint32_t label)
     VmtPprof__Function function = VMT_PPROF__FUNCTION__INIT;
     function.id = id;
     function.name = string(pprof, text);
-    function.file = string_of(pprof, place.file, place.file_length);
+    function.file = place.file ? vmt_intern(&pprof->strings, place.file, place.file_length) : 0;
     function.first_line = place.line;
 
     VmtPprof__Line line = VMT_PPROF__LINE__INIT;
@@ -180,18 +168,9 @@ static uint64_t location_of(struct pprof *pprof, uint32_t label)
     location.n_lines = 1;
     location.lines = (VmtPprof__Line *[]){&line};
 
-    VmtPprof__Profile part = VMT_PPROF__PROFILE__INIT;
-    part.n_functions = part.n_locations = 1;
-    part.functions = (VmtPprof__Function *[]){&function};
-    part.locations = (VmtPprof__Location *[]){&location};
-    write_part(pprof, &part);
+    WRITE_PART(pprof, .n_functions = 1, .functions = (VmtPprof__Function *[]){&function},
+               .n_locations = 1, .locations = (VmtPprof__Location *[]){&location});
     return id;
-}
-
-static int64_t measured(const struct measure *measure, const struct vmt_values *values)
-{
-    uint64_t value = values->of[measure->value];
-    return value > INT64_MAX ? INT64_MAX : (int64_t)value;
 }
 
 static void write_sample(struct pprof *pprof, const struct sample *sample)
@@ -208,7 +187,8 @@ static void write_sample(struct pprof *pprof, const struct sample *sample)
 
     bool empty = true;
     for (size_t at = 0; at < pprof->measure_count; at++) {
-        values[message.n_values++] = measured(pprof->measures[at], &sample->values);
+        uint64_t value = sample->values.of[pprof->measures[at]->value];
+        values[message.n_values++] = value > INT64_MAX ? INT64_MAX : (int64_t)value;
         empty &= values[at] == 0;
     }
     if (empty)
@@ -225,10 +205,7 @@ static void write_sample(struct pprof *pprof, const struct sample *sample)
         if (tags[tag].text)
             tag_list[message.n_tags++] = &tags[tag];
     }
-    VmtPprof__Profile part = VMT_PPROF__PROFILE__INIT;
-    part.n_samples = 1;
-    part.samples = (VmtPprof__Sample *[]){&message};
-    write_part(pprof, &part);
+    WRITE_PART(pprof, .n_samples = 1, .samples = (VmtPprof__Sample *[]){&message});
 }
 
 static VmtPprof__Measure measure_message(struct pprof *pprof, const struct measure *measure)
@@ -262,10 +239,7 @@ static const struct measure *write_measures(struct pprof *pprof, enum vmt_value 
     for (size_t at = 0; at < pprof->measure_count; at++) {
         const struct measure *measure = pprof->measures[at];
         VmtPprof__Measure message = measure_message(pprof, measure);
-        VmtPprof__Profile part = VMT_PPROF__PROFILE__INIT;
-        part.n_measures = 1;
-        part.measures = (VmtPprof__Measure *[]){&message};
-        write_part(pprof, &part);
+        WRITE_PART(pprof, .n_measures = 1, .measures = (VmtPprof__Measure *[]){&message});
         if (measure->value == wanted || (!first && measure->value == VMT_TIME))
             first = measure;
     }
@@ -283,23 +257,16 @@ static void write_head(struct pprof *pprof, const struct vmt_export *job)
     VmtPprof__Measure period = measure_message(pprof, timed || !first ? &all_measures[1] : first);
     char *losses = vmt_export_losses(profile);
     int64_t comments[] = {string(pprof, job->title), losses ? string(pprof, losses) : 0};
-
-    VmtPprof__Profile part = VMT_PPROF__PROFILE__INIT;
-    part.n_mappings = 1;
-    part.mappings = (VmtPprof__Mapping *[]){&mapping};
-    part.n_comments = losses ? 2 : 1;
-    part.comments = comments;
-    part.default_measure = first ? string(pprof, first->name) : 0;
-    part.period_measure = &period;
-    part.period = 1;
-    if (!profile->unitless) {
-        part.unix_time = (int64_t)((profile->origin + profile->start) & INT64_MAX);
-        part.duration = (int64_t)(profile->end - profile->start);
-        if (job->value < VMT_BYTES && profile->processes.count > 0 &&
-            profile->processes.at[0].interval > 0)
-            part.period = (int64_t)(profile->processes.at[0].interval & INT64_MAX);
-    }
-    write_part(pprof, &part);
+    uint64_t interval =
+        profile->processes.count ? profile->processes.at[0].interval & INT64_MAX : 0;
+    WRITE_PART(
+        pprof, .n_mappings = 1, .mappings = (VmtPprof__Mapping *[]){&mapping},
+        .n_comments = losses ? 2 : 1, .comments = comments,
+        .default_measure = first ? string(pprof, first->name) : 0, .period_measure = &period,
+        .period = interval && !profile->unitless && job->value < VMT_BYTES ? (int64_t)interval : 1);
+    if (!profile->unitless)
+        WRITE_PART(pprof, .unix_time = (int64_t)((profile->origin + profile->start) & INT64_MAX),
+                   .duration = (int64_t)(profile->end - profile->start));
     free(losses);
 }
 
@@ -309,7 +276,7 @@ static void write_profile(struct pprof *pprof, const struct vmt_export *job)
     if (deflateInit2(&pprof->zip, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW, MEMORY_LEVEL,
                      Z_DEFAULT_STRATEGY) != Z_OK)
         vmt_out_of_memory();
-    vmt_intern(&pprof->strings, "", 0);
+    string(pprof, "");
     write_head(pprof, job);
     for (size_t at = 0; at < pprof->samples.count; at++)
         write_sample(pprof, &pprof->samples.at[at]);
