@@ -156,13 +156,14 @@ START_TEST(ticks_go_on_while_the_output_takes_nothing)
     for (int marks = 0; marks < 100; marks++)
         vmtap_mark(&engine->context, 1, "more than a pipe holds", text);
     uint64_t start = cpu_now();
-    while (cpu_now() - start < 400 * MS)
+    for (int calls = 0; calls < 3000; calls++)
         engine_count(engine, label("stalled"), 100000);
+    uint64_t truth = cpu_now() - start;
     ck_assert_int_eq(pthread_create(&copier, NULL, copy_fifo_to_file, &fifo), 0);
     engine_work(engine, label("after"), 40000000);
     ck_assert_int_eq(vmtap_stop(), 0);
     pthread_join(copier, NULL);
-    ck_assert_double_eq_tol(points(on_cpu(totals_of("stalled")), 400 * MS), 100, 15);
+    ck_assert_double_eq_tol(points(on_cpu(totals_of("stalled")), truth), 100, 15);
 }
 
 #ifdef __linux__

@@ -4,6 +4,8 @@
 #include "runtime/os/proc.h"
 #include "runtime/os/random.h"
 
+#include <stdlib.h>
+
 #ifdef VMT_SIGNALS
 
 /* What the program gets between two signals, however short the interval. */
@@ -32,32 +34,39 @@ static void ring(void *data, const void *interrupted)
     target->sent_at = 0;
 }
 
-/* After the name comes the state. A thread of which nothing is known is not to be signalled. */
-static char state_of(const struct vmt_os_thread *thread)
+/*
+ * What a thread that is on no CPU is doing. One that is ready to run may have only just been woken,
+ * and a poll() that has timed out still fails if it finds a signal. So it counts as preempted only
+ * if it has not slept since the last look.
+ */
+static enum vmt_absence absence_of(const struct vmt_os_thread *thread, uint64_t *sleeps)
 {
-    char text[64];
-    vmt_read_task(thread->id, "stat", text, sizeof text);
-    const char *name_end = strrchr(text, ')');
-    return name_end && name_end[1] ? name_end[2] : '?';
+    static const char sleeps_key[] = "\nvoluntary_ctxt_switches:";
+    char text[8192];
+    uint64_t before = *sleeps;
+    vmt_read_task(thread->id, "status", text, sizeof text);
+    const char *line = strstr(text, sleeps_key);
+    *sleeps = line ? strtoull(line + sizeof sleeps_key - 1, NULL, 10) + 1 : 0;
+    if (strstr(text, "\nState:\tS") || strstr(text, "\nState:\tD"))
+        return VMT_SLEEPS;
+    return line && *sleeps == before ? VMT_PREEMPTED : VMT_MAY_SLEEP;
 }
 
-/* Returns whether it only waits for a CPU. Its next site waits meanwhile, so the stack holds. */
-static bool look_at_idle(struct vmt_os_thread *thread, uint64_t now, bool has_run)
+/* Returns whether it may be signalled. Its next site waits meanwhile, so the stack holds. */
+static bool look_at_absent(struct vmt_os_thread *thread, uint64_t now, bool has_run)
 {
     struct vmt_signal_target *target = &thread->target;
     vmt_state *state = vmt_os_thread_lock_running(thread, false);
     if (!state)
         return false;
     vmt_state_force_call(state);
-    bool again = target->asleep && !has_run;
-    char letter = again ? 'S' : state_of(thread);
-    target->asleep = letter == 'S' || letter == 'D';
-    if (target->asleep)
-        vmt_signals_note_sleep(&state->signals, now, again);
-    else if (letter != 'R')
-        vmt_signals_skip(&state->signals, now);
+    bool again = target->absence != VMT_PREEMPTED && !has_run;
+    if (!again)
+        target->absence = absence_of(thread, &target->sleeps);
+    if (target->absence != VMT_PREEMPTED)
+        vmt_signals_note_sleep(&state->signals, now, target->absence, again);
     vmt_state_unlock(state);
-    return letter == 'R';
+    return target->absence == VMT_PREEMPTED;
 }
 
 bool vmt_signaller_tick(struct vmt_os_thread *thread, uint64_t now, uint64_t late_gap,
@@ -75,8 +84,8 @@ bool vmt_signaller_tick(struct vmt_os_thread *thread, uint64_t now, uint64_t lat
     uint64_t before = vmt_meter_cpu_time(&thread->meter);
     bool has_run = before != target->cpu_time;
     target->cpu_time = has_run ? vmt_meter_cpu_time(&thread->meter) : before;
-    if (target->cpu_time != before || look_at_idle(thread, now, has_run)) {
-        target->asleep = false;
+    if (target->cpu_time != before || look_at_absent(thread, now, has_run)) {
+        target->absence = VMT_PREEMPTED;
         target->sent_at = now;
         if (!vmt_alarm_send(thread->id, thread))
             target->sent_at = 0;
@@ -112,7 +121,7 @@ void vmt_signaller_end(void)
     for (struct vmt_os_thread *thread = NULL; (thread = vmt_os_thread_next(thread));) {
         stray |= atomic_exchange(&thread->target.sent_at, 0) != 0;
         thread->target.tick = 0;
-        thread->target.asleep = false;
+        thread->target.absence = VMT_PREEMPTED;
     }
     vmt_registry_unlock();
     vmt_signals_end(stray);

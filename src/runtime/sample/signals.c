@@ -52,7 +52,10 @@ static void capture(struct vmt_signals *signals, uint64_t tick, const void *inte
     struct vmt_samples samples;
     if (!signals->captures || tick <= signals->sampler->mark.time)
         return;
-    vmt_sampler_weigh(signals->sampler, tick, interrupted ? VMT_ITSELF : VMT_ASLEEP, &samples);
+    enum vmt_witness witness = on_its_thread ? VMT_ITSELF : VMT_ANOTHER;
+    if (!interrupted && signals->absence == VMT_SLEEPS)
+        witness = VMT_ASLEEP;
+    vmt_sampler_weigh(signals->sampler, tick, witness, &samples);
     if (samples.unseen.as.sample.weight)
         vmt_capture_nothing(signals->captures, &samples.unseen);
     /* The stack has moved on since a signal that was blocked fell due. */
@@ -100,7 +103,8 @@ void vmt_signals_prepare(struct vmt_signals *signals)
     }
 }
 
-void vmt_signals_note_sleep(struct vmt_signals *signals, uint64_t tick, bool again)
+void vmt_signals_note_sleep(struct vmt_signals *signals, uint64_t tick, enum vmt_absence absence,
+                            bool again)
 {
     const struct vmt_emitter *emitter = signals->sampler->emitter;
     if (signals->captures && (emitter->settings.mode & VMT_MODE_NATIVE) &&
@@ -112,13 +116,7 @@ void vmt_signals_note_sleep(struct vmt_signals *signals, uint64_t tick, bool aga
         }
     }
     signals->asleep_at = tick;
-}
-
-void vmt_signals_skip(struct vmt_signals *signals, uint64_t tick)
-{
-    capture(signals, signals->asleep_at, NULL, false);
-    write_copies(signals);
-    vmt_sampler_give_up(signals->sampler, tick);
+    signals->absence = absence;
 }
 
 /* Returns whether no signal will tell of the time up to the thread's latest tick. */

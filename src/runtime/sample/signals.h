@@ -11,6 +11,9 @@
 #include "runtime/os/alarm.h"
 #include "runtime/sample/sampler.h"
 
+/* Why a thread is on no CPU. Only the first can be signalled without harm. */
+enum vmt_absence { VMT_PREEMPTED, VMT_SLEEPS, VMT_MAY_SLEEP };
+
 /* One for each OS thread. The timer writes it, but for what the handler reports. */
 struct vmt_signal_target {
     _Atomic uint64_t tick;        /* its latest; 0 before the first */
@@ -19,7 +22,8 @@ struct vmt_signal_target {
     atomic_bool cut_a_sleep;      /* so its ticks are kept further apart */
     uint64_t next_tick;
     uint64_t cpu_time; /* when it was last signalled or found asleep */
-    bool asleep;
+    uint64_t sleeps;   /* one more than the kernel had counted at the last look */
+    enum vmt_absence absence;
 };
 
 /* One for each context. */
@@ -27,6 +31,7 @@ struct vmt_signals {
     struct vmt_captures *captures; /* NULL until it runs, and again once it has long been idle */
     uint64_t bound_to;             /* the OS thread whose stack they know */
     uint64_t asleep_at;            /* the latest tick that found it asleep, with no site since */
+    enum vmt_absence absence;
     struct vmt_sampler *sampler;
     const struct vmtap_engine *engine;
 };
@@ -45,9 +50,8 @@ void vmt_signals_prepare(struct vmt_signals *signals);
 bool vmt_signals_answer(struct vmt_signals *signals, uint64_t tick, const void *interrupted);
 
 /* At a tick, while the next site must wait. `again`: it has not run since the last. */
-void vmt_signals_note_sleep(struct vmt_signals *signals, uint64_t tick, bool again);
-/* Likewise, for a thread that is off the CPU for no known reason. */
-void vmt_signals_skip(struct vmt_signals *signals, uint64_t tick);
+void vmt_signals_note_sleep(struct vmt_signals *signals, uint64_t tick, enum vmt_absence absence,
+                            bool again);
 
 /*
  * Routine, or with `final` before a pause: writes what waits, and accounts for time that no signal
