@@ -48,6 +48,8 @@ static void expect_true_shares_beside_spinners(uint64_t flags)
     pid_t spinners[3];
     const char *three = label("three");
     const char *one = label("one");
+    if (RACES_ARE_CHECKED)
+        UNIT_SKIP("ThreadSanitizer holds signals back, and makes the thread sleep for its locks");
     if (!HAS_LINUX)
         UNIT_SKIP("POSIX cannot tell a thread that sleeps from one that waits for a CPU");
     share_one_cpu_with_three_spinners(spinners);
@@ -81,8 +83,6 @@ START_TEST(beside_three_spinners_the_shares_and_the_total_of_cpu_time_are_true)
 
 START_TEST(so_they_are_with_the_signal_sampler)
 {
-    if (RACES_ARE_CHECKED)
-        UNIT_SKIP("ThreadSanitizer holds a signal back until a library call");
     expect_true_shares_beside_spinners(VMTAP_NATIVE);
 }
 
