@@ -172,7 +172,7 @@ static bool is_noise(const char *line)
            strstr(line, " generated.") || strstr(line, "uprobe_events");
 }
 
-const struct vmt_tracer vmt_bpftrace = {
+const struct vmt_script_tracer vmt_bpftrace = {
     .name = "bpftrace",
     .folder = "bpftrace/source",
     .suffix = ".bt",

@@ -90,7 +90,7 @@ static void read_line(struct vmt_script_results *results, char *line)
         vmt_script_results_hold(results, time, line);
 }
 
-const struct vmt_tracer vmt_dtrace = {
+const struct vmt_script_tracer vmt_dtrace = {
     .name = "dtrace",
     .folder = "dtrace",
     .suffix = ".d",

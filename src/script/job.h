@@ -8,11 +8,11 @@
 
 struct vmt_script_job {
     /* From the options. */
-    const char *name;                  /* of a bundled script; a user's file; or -e */
-    const char *text;                  /* the program of -e; later that of any for bpftrace */
-    const struct vmt_tracer *tracer;   /* NULL for the first that is installed */
-    struct vmt_trace trace;            /* without what depends on the process, but for -p */
-    struct vmt_script_summary summary; /* its script is NULL for a user's */
+    const char *name;                       /* of a bundled script; a user's file; or -e */
+    const char *text;                       /* the program of -e; later that of any for bpftrace */
+    const struct vmt_script_tracer *tracer; /* NULL for the first that is installed */
+    struct vmt_trace trace;                 /* without what depends on the process, but for -p */
+    struct vmt_script_summary summary;      /* its script is NULL for a user's */
     char *const *command;
     uint64_t duration_ns;
     const char *output;

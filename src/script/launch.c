@@ -15,11 +15,11 @@
 #include <unistd.h>
 
 /* In the order of preference. */
-static const struct vmt_tracer *const tracers[] = {&vmt_bpftrace, &vmt_stap, &vmt_dtrace};
+static const struct vmt_script_tracer *const tracers[] = {&vmt_bpftrace, &vmt_stap, &vmt_dtrace};
 
 enum { TRACERS = sizeof tracers / sizeof tracers[0], DEFAULT_KEYS = 1 << 17 };
 
-const struct vmt_tracer *vmt_tracer_named(const char *name)
+const struct vmt_script_tracer *vmt_tracer_named(const char *name)
 {
     for (size_t at = 0; at < TRACERS; at++)
         if (!strcmp(name, tracers[at]->name))
@@ -27,7 +27,7 @@ const struct vmt_tracer *vmt_tracer_named(const char *name)
     return NULL;
 }
 
-static char *path_of(const struct vmt_tracer *tracer, const char *name)
+static char *path_of(const struct vmt_script_tracer *tracer, const char *name)
 {
     char *relative = vmt_format("%s/%s%s", tracer->folder, name, tracer->suffix);
     char *path = vmt_script_path(relative);
@@ -40,7 +40,7 @@ static const char *file_of(const struct vmt_script *script)
     return script->file ? script->file : script->name;
 }
 
-static bool has_script(const struct vmt_tracer *tracer, const struct vmt_script *script)
+static bool has_script(const struct vmt_script_tracer *tracer, const struct vmt_script *script)
 {
     char *path = script ? path_of(tracer, file_of(script)) : NULL;
     bool found = script ? path != NULL : tracer == &vmt_bpftrace;
@@ -127,10 +127,10 @@ int vmt_script_write_plain(struct vmt_script_job *job, bool probes_only)
 /* Sets the job's tracer, and returns the path of its program; or NULL after reporting. */
 static char *choose_tracer(struct vmt_script_job *job)
 {
-    const struct vmt_tracer *asked = job->tracer;
-    const struct vmt_tracer *missing = NULL;
+    const struct vmt_script_tracer *asked = job->tracer;
+    const struct vmt_script_tracer *missing = NULL;
     for (size_t at = 0; at < TRACERS; at++) {
-        const struct vmt_tracer *tracer = job->tracer = tracers[at];
+        const struct vmt_script_tracer *tracer = job->tracer = tracers[at];
         if ((asked && asked != tracer) || !has_script(tracer, job->summary.script))
             continue;
         char *program = vmt_find_program(getenv("PATH"), tracer->name, tracer->is_real);

@@ -5,7 +5,7 @@
 #include "script/job.h"
 
 /* NULL if there is none of that name. */
-const struct vmt_tracer *vmt_tracer_named(const char *name);
+const struct vmt_script_tracer *vmt_tracer_named(const char *name);
 
 int vmt_script_list(void);
 

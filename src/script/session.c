@@ -83,7 +83,7 @@ static int expand_script(struct vmt_script_session *session, const struct vmt_pr
 }
 
 struct start {
-    const struct vmt_tracer *tracer;
+    const struct vmt_script_tracer *tracer;
     struct vmt_trace trace;
 };
 
@@ -142,7 +142,7 @@ int vmt_script_session_start(struct vmt_script_session *session)
 
 static void take_line(struct vmt_script_session *session, int pipe, char *line)
 {
-    const struct vmt_tracer *tracer = session->job->tracer;
+    const struct vmt_script_tracer *tracer = session->job->tracer;
     if (pipe == VMT_SCRIPT_OUTPUT && session->job->summary.script)
         tracer->read_line(&session->results, line);
     else if (pipe == VMT_SCRIPT_OUTPUT)
@@ -199,7 +199,7 @@ void vmt_script_session_read(struct vmt_script_session *session, int pipe)
 
 void vmt_script_session_stop(struct vmt_script_session *session)
 {
-    const struct vmt_tracer *tracer = session->job->tracer;
+    const struct vmt_script_tracer *tracer = session->job->tracer;
     if (session->stopping || !session->tracer)
         return;
     session->stopping = true;

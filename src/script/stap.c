@@ -71,7 +71,7 @@ static void exec_stap(const struct vmt_trace *trace)
     execv(trace->program, (char *const *)argv);
 }
 
-const struct vmt_tracer vmt_stap = {
+const struct vmt_script_tracer vmt_stap = {
     .name = "stap",
     .folder = "systemtap",
     .suffix = ".stp",

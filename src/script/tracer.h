@@ -33,7 +33,7 @@ struct vmt_trace {
     bool streams;                      /* the script prints for each event */
 };
 
-struct vmt_tracer {
+struct vmt_script_tracer {
     const char *name;   /* of its program, and for --tracer */
     const char *folder; /* under scripts/ */
     const char *suffix;
@@ -56,6 +56,6 @@ struct vmt_tracer {
     bool (*is_noise)(const char *line);
 };
 
-extern const struct vmt_tracer vmt_bpftrace, vmt_stap, vmt_dtrace;
+extern const struct vmt_script_tracer vmt_bpftrace, vmt_stap, vmt_dtrace;
 
 #endif

@@ -68,13 +68,13 @@ int vmt_links_add(struct vmt_links *links, struct bpf_link *link)
 {
     if (!link)
         return -errno;
-    struct vmt_link *grown = realloc(links->at, (links->count + 1) * sizeof *grown);
+    struct vmt_probe_link *grown = realloc(links->at, (links->count + 1) * sizeof *grown);
     if (!grown) {
         bpf_link__destroy(link);
         return -ENOMEM;
     }
     links->at = grown;
-    links->at[links->count++] = (struct vmt_link){link, 0};
+    links->at[links->count++] = (struct vmt_probe_link){link, 0};
     return 0;
 }
 

@@ -7,7 +7,7 @@
 #include <bpf/libbpf.h>
 
 struct vmt_links {
-    struct vmt_link {
+    struct vmt_probe_link {
         struct bpf_link *link;
         uint64_t type; /* the bit of a probe's event type, or 0 */
     } * at;
