@@ -49,3 +49,12 @@ alone() {
         test -d /sys/kernel/tracing/events || mount -t tracefs tracefs /sys/kernel/tracing
         exec "$@"' sh "$@"
 }
+
+# From 2.41, glibc waits inside a function that it does not export, so only an address is known.
+expect_native_wait() {
+    if getconf GNU_LIBC_VERSION | awk -F . '{ exit $2 < 41 }'; then
+        expect_match stdout '\[native\] (0x[0-9a-f]+$|.*(wait|syscall_cancel))'
+    else
+        expect_match stdout '\[native\] .*wait'
+    fi
+}
