@@ -16,9 +16,11 @@
 #include <time.h>
 #include <unistd.h>
 
-static const unsigned allowed[] = {
-#include "allowed.h"
-};
+#ifndef ALLOWED
+#define ALLOWED SYS_exit_group
+#endif
+
+static const unsigned allowed[] = {ALLOWED};
 
 enum { CALLS = sizeof allowed / sizeof *allowed };
 

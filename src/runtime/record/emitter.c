@@ -78,11 +78,12 @@ void vmt_emit_at(struct vmt_emitter *emitter, const struct vmt_record *record,
         return;
     /* A call's own frame must not be shown before the call is counted. */
     struct vmt_stack_view before;
-    if (record->type == VMT_CALL) {
+    bool is_call = view && record->type == VMT_CALL;
+    if (is_call) {
         before = *view;
         before.stack.depth--;
     }
-    describe(emitter, record->time, record->type == VMT_CALL ? &before : view);
+    describe(emitter, record->time, is_call ? &before : view);
     vmt_stream_put(emitter->stream, record, view ? &view->stack : NULL);
     if (view && view->cut && (record->type == VMT_SAMPLE || record->type == VMT_CALL))
         emitter->settings.spool->cut_stacks++;
