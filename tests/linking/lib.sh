@@ -39,8 +39,11 @@ tracer_has_begun() {
     grep -q '^attached' traced || ! kill -0 "$tracer" 2>/dev/null
 }
 
+# bpftrace 0.17 misses a signal that comes while it is not waiting for output.
 stop_tracer() {
-    kill -INT "$tracer"
+    while kill -INT "$tracer" 2>/dev/null; do
+        timeout 60 tail --pid "$tracer" -s 0.1 -f /dev/null || true
+    done
     wait "$tracer" || fail "bpftrace: $(cat tracer.log)"
 }
 
