@@ -65,8 +65,9 @@ int vmt_record_command(char *const *command, const struct vmt_record_job *job)
     if (failure && run.journal.engines)
         vmt_error("%s left no recording", command[0]);
     else if (failure)
-        vmt_error("%s wrote no recording: it ran no engine that is linked with libvmtap%s",
-                  command[0],
+        vmt_error("%s wrote no recording: it ran no engine that is linked with libvmtap and can "
+                  "reach %s%s",
+                  command[0], job->options.path,
                   job->lua ? ", and never used liblua5.4.so.0 (a set-uid program, or one with "
                              "its own copy of Lua, cannot be given the probed one)"
                            : "; for a program that uses liblua5.4, try --lua");
