@@ -5,10 +5,11 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <vmtap/stack.h>
 
 enum {
-    VMT_REBUILD_SHOWN = 1024,         /* frames shown before [cut] */
-    VMT_REBUILD_MAX_FRAMES = 1 << 24, /* room for frames, in all threads together */
+    VMT_REBUILD_SHOWN = VMTAP_STACK_CAPACITY, /* frames shown before [cut] */
+    VMT_REBUILD_MAX_FRAMES = 1 << 24,         /* room for frames, in all threads together */
 };
 
 /* What the rebuilder shows. It holds until the next event. */

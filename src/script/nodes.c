@@ -145,7 +145,7 @@ void vmt_script_nodes_path(const struct vmt_script_nodes *nodes, struct vmt_scri
     for (path->depth = 0; inward.count > 0 && last != cut;) {
         const char *label = inward.at[--inward.count];
         if (label != unknown || last != unknown) {
-            last = path->depth == VMT_SCRIPT_DEEPEST ? cut : label;
+            last = path->depth == VMTAP_STACK_CAPACITY ? cut : label;
             path->frames[path->depth++] = last;
         }
     }

@@ -4,11 +4,11 @@
 
 #include "script/results.h"
 
-enum { VMT_SCRIPT_DEEPEST = 1024 };
+#include <vmtap/stack.h>
 
 /* Labels, outermost first. They last as long as the nodes. */
 struct vmt_script_path {
-    const char *frames[VMT_SCRIPT_DEEPEST + 1];
+    const char *frames[VMTAP_STACK_CAPACITY + 1];
     size_t depth;
 };
 

@@ -19,6 +19,7 @@
 
 #define SAME_PLACE(member)                                                                         \
     (offsetof(struct vmt_published, member) == offsetof(struct vmtap_stack, member))
+_Static_assert(VMT_EVENT_FRAMES == VMTAP_STACK_CAPACITY, "an event holds a whole stack");
 _Static_assert(SAME_PLACE(entry_size) && SAME_PLACE(capacity) && SAME_PLACE(sequence) &&
                    SAME_PLACE(depth) && SAME_PLACE(flags) && SAME_PLACE(context) &&
                    SAME_PLACE(thread) &&
