@@ -15,6 +15,8 @@
  * happened to it, its ticks come this far apart, which makes it rare.
  */
 #define GENTLE_GAP (5 * VMT_MILLISECOND)
+/* Half the least timeout of a poll(). */
+#define SHORTEST_SLEEP (500 * VMT_MICROSECOND)
 
 /* A context that is locked is in mid-event, so its time goes to the next sample. */
 static void ring(void *data, const void *interrupted)
@@ -52,17 +54,30 @@ static enum vmt_absence absence_of(const struct vmt_os_thread *thread, uint64_t 
     return line && *sleeps == before ? VMT_PREEMPTED : VMT_MAY_SLEEP;
 }
 
+/* For a thread that has hardly been off the CPU, and so has no sleep behind it. It is cheaper. */
+static enum vmt_absence absence_after_running(const struct vmt_os_thread *thread)
+{
+    char text[64];
+    vmt_read_task(thread->id, "stat", text, sizeof text);
+    const char *name_end = strrchr(text, ')');
+    if (!name_end)
+        return VMT_MAY_SLEEP;
+    return strncmp(name_end, ") R", 3) == 0 ? VMT_PREEMPTED : VMT_SLEEPS;
+}
+
 /* Returns whether it may be signalled. Its next site waits meanwhile, so the stack holds. */
-static bool look_at_absent(struct vmt_os_thread *thread, uint64_t now, bool has_run)
+static bool look_at_absent(struct vmt_os_thread *thread, uint64_t now, uint64_t ran)
 {
     struct vmt_signal_target *target = &thread->target;
     vmt_state *state = vmt_os_thread_lock_running(thread, false);
     if (!state)
         return false;
     vmt_state_force_call(state);
-    bool again = target->absence != VMT_PREEMPTED && !has_run;
+    bool again = target->absence != VMT_PREEMPTED && !ran;
     if (!again)
-        target->absence = absence_of(thread, &target->sleeps);
+        target->absence = now - target->looked_at < ran + SHORTEST_SLEEP
+                              ? absence_after_running(thread)
+                              : absence_of(thread, &target->sleeps);
     if (target->absence != VMT_PREEMPTED)
         vmt_signals_note_sleep(&state->signals, now, target->absence, again);
     vmt_state_unlock(state);
@@ -82,9 +97,11 @@ bool vmt_signaller_tick(struct vmt_os_thread *thread, uint64_t now, uint64_t lat
     if (!thread->running || target->sent_at)
         return active;
     uint64_t before = vmt_meter_cpu_time(&thread->meter);
-    bool has_run = before != target->cpu_time;
-    target->cpu_time = has_run ? vmt_meter_cpu_time(&thread->meter) : before;
-    if (target->cpu_time != before || look_at_absent(thread, now, has_run)) {
+    uint64_t ran = before - target->cpu_time;
+    target->cpu_time = ran ? vmt_meter_cpu_time(&thread->meter) : before;
+    bool awake = target->cpu_time != before || look_at_absent(thread, now, ran);
+    target->looked_at = now;
+    if (awake) {
         target->absence = VMT_PREEMPTED;
         target->sent_at = now;
         if (!vmt_alarm_send(thread->id, thread))

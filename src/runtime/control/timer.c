@@ -121,7 +121,9 @@ static void begin(struct loop *loop)
     struct vmt_record_settings settings = timer->settings;
     loop->spins = (settings.mode & VMT_MODE_TICK) && settings.interval < SPIN_BELOW &&
                   vmt_thread_has_spare_cpu();
-    if (loop->spins)
+    /* On the engine's CPU a spin would take its time, and each signal would need a look at /proc.
+     */
+    if (loop->spins || (settings.mode & VMT_MODE_SIGNAL))
         vmt_own_thread_leave_cpu(timer->starters_cpu);
     vmt_registry_lock();
     settings.since = vmt_clock_now(&settings.clock);

@@ -164,6 +164,9 @@ static void weigh_uneven(struct vmt_meter *meter, struct vmt_weights *weights,
     uint64_t ran = ran_between(from, last);
     uint64_t ran_before = least(ran_between(from, first), ran);
     bool slept = past.slept || !from.off;
+    /* The count may be from long before: a thread that has run throughout did not sleep here. */
+    if (slept && late && witness == VMT_ITSELF && ran + PROMPT >= weights->seen)
+        slept = wait_by_what_followed(meter, first, last, weights->seen) > weights->seen / 2;
     if (late)
         set_unseen(weights, late, ran_before, slept, interval);
     uint64_t sure = 0;

@@ -21,8 +21,8 @@ struct vmt_signal_target {
     _Atomic uint64_t answered_at; /* when the handler last ended */
     atomic_bool cut_a_sleep;      /* so its ticks are kept further apart */
     uint64_t next_tick;
-    uint64_t cpu_time; /* when it was last signalled or found asleep */
-    uint64_t sleeps;   /* one more than the kernel had counted at the last look */
+    uint64_t looked_at, cpu_time; /* when it was last signalled or found on no CPU */
+    uint64_t sleeps;              /* one more than the kernel had counted at the last look */
     enum vmt_absence absence;
 };
 
