@@ -195,8 +195,11 @@ void vmt_site_end(vmt_state *state, const struct vmt_event_site *site)
         vmt_state_unlock(state);
         return;
     }
-    if (vmt_records(&state->emitter.settings, VMT_MODE_SIGNAL) && runs_here(state))
+    if (vmt_records(&state->emitter.settings, VMT_MODE_SIGNAL) && runs_here(state)) {
         vmt_signals_prepare(&state->signals);
+        if (!vmt_this_thread.target.sleeps)
+            vmt_signals_count_sleeps(&vmt_this_thread.target);
+    }
     if (state->tracers.attached.all) {
         end_with_tracer(state, site);
         return;

@@ -32,6 +32,7 @@ static void ring(void *data, const void *interrupted)
     }
     if (vmt_alarm_cut_a_sleep(interrupted))
         target->cut_a_sleep = true;
+    vmt_signals_count_sleeps(target);
     target->answered_at = vmt_now();
     target->sent_at = 0;
 }
@@ -39,19 +40,19 @@ static void ring(void *data, const void *interrupted)
 /*
  * What a thread that is on no CPU is doing. One that is ready to run may have only just been woken,
  * and a poll() that has timed out still fails if it finds a signal. So it counts as preempted only
- * if it has not slept since the last look.
+ * if it has not slept since its sleeps were last counted.
  */
-static enum vmt_absence absence_of(const struct vmt_os_thread *thread, uint64_t *sleeps)
+static enum vmt_absence absence_of(struct vmt_os_thread *thread)
 {
     static const char sleeps_key[] = "\nvoluntary_ctxt_switches:";
     char text[8192];
-    uint64_t before = *sleeps;
     vmt_read_task(thread->id, "status", text, sizeof text);
     const char *line = strstr(text, sleeps_key);
-    *sleeps = line ? strtoull(line + sizeof sleeps_key - 1, NULL, 10) + 1 : 0;
+    uint64_t sleeps = line ? strtoull(line + sizeof sleeps_key - 1, NULL, 10) + 1 : 0;
+    uint64_t before = atomic_exchange(&thread->target.sleeps, sleeps);
     if (strstr(text, "\nState:\tS") || strstr(text, "\nState:\tD"))
         return VMT_SLEEPS;
-    return line && *sleeps == before ? VMT_PREEMPTED : VMT_MAY_SLEEP;
+    return line && sleeps == before ? VMT_PREEMPTED : VMT_MAY_SLEEP;
 }
 
 /* For a thread that has hardly been off the CPU, and so has no sleep behind it. It is cheaper. */
@@ -65,23 +66,24 @@ static enum vmt_absence absence_after_running(const struct vmt_os_thread *thread
     return strncmp(name_end, ") R", 3) == 0 ? VMT_PREEMPTED : VMT_SLEEPS;
 }
 
-/* Returns whether it may be signalled. Its next site waits meanwhile, so the stack holds. */
+/* Returns whether it may be signalled. It looks with no lock, which the thread would sleep for. */
 static bool look_at_absent(struct vmt_os_thread *thread, uint64_t now, uint64_t ran)
 {
     struct vmt_signal_target *target = &thread->target;
-    vmt_state *state = vmt_os_thread_lock_running(thread, false);
-    if (!state)
-        return false;
-    vmt_state_force_call(state);
     bool again = target->absence != VMT_PREEMPTED && !ran;
     if (!again)
         target->absence = now - target->looked_at < ran + SHORTEST_SLEEP
                               ? absence_after_running(thread)
-                              : absence_of(thread, &target->sleeps);
-    if (target->absence != VMT_PREEMPTED)
+                              : absence_of(thread);
+    if (target->absence == VMT_PREEMPTED)
+        return true;
+    vmt_state *state = vmt_os_thread_lock_running(thread, false);
+    if (state) {
+        vmt_state_force_call(state);
         vmt_signals_note_sleep(&state->signals, now, target->absence, again);
-    vmt_state_unlock(state);
-    return target->absence == VMT_PREEMPTED;
+        vmt_state_unlock(state);
+    }
+    return false;
 }
 
 bool vmt_signaller_tick(struct vmt_os_thread *thread, uint64_t now, uint64_t late_gap,
@@ -138,6 +140,7 @@ void vmt_signaller_end(void)
     for (struct vmt_os_thread *thread = NULL; (thread = vmt_os_thread_next(thread));) {
         stray |= atomic_exchange(&thread->target.sent_at, 0) != 0;
         thread->target.tick = 0;
+        thread->target.sleeps = 0;
         thread->target.absence = VMT_PREEMPTED;
     }
     vmt_registry_unlock();

@@ -20,11 +20,17 @@ struct vmt_signal_target {
     _Atomic uint64_t sent_at;     /* of a signal that is on its way, or 0 */
     _Atomic uint64_t answered_at; /* when the handler last ended */
     atomic_bool cut_a_sleep;      /* so its ticks are kept further apart */
+    _Atomic uint64_t sleeps;      /* one more than the kernel last counted; 0 if unknown */
     uint64_t next_tick;
     uint64_t looked_at, cpu_time; /* when it was last signalled or found on no CPU */
-    uint64_t sleeps;              /* one more than the kernel had counted at the last look */
     enum vmt_absence absence;
 };
+
+/* On the thread itself. Safe in the handler. */
+static inline void vmt_signals_count_sleeps(struct vmt_signal_target *target)
+{
+    target->sleeps = (uint64_t)(vmt_thread_switches().sleeps + 1);
+}
 
 /* One for each context. */
 struct vmt_signals {
