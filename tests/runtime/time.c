@@ -1,5 +1,6 @@
 /* The samplers and the clocks on a machine that does not give them what they ask for. */
 #include "engine.h"
+#include "runtime/sample/meter.h"
 #include "unit.h"
 
 #include <fcntl.h>
@@ -132,6 +133,20 @@ START_TEST(short_work_between_sleeps_gets_the_cpu_time_and_the_sleeps_get_none)
         points(on_cpu(totals_of("work")) + on_cpu(totals_of("[not sampled]")), truth), 65);
 }
 
+/* The thread has used 1 ms of CPU when it is weighed up to a tick 20 ms before the latest reading.
+ */
+START_TEST(a_reading_that_is_newer_than_its_tick_does_not_spoil_later_samples)
+{
+    const uint64_t start = 1000 * MS;
+    struct vmt_meter meter = {.read_at = start + 21 * MS, .off = start + 20 * MS};
+    struct vmt_meter_point mark = {start, start};
+    vmt_meter_weigh(&meter, &mark, start + MS, MS, VMT_ASLEEP);
+    mark.time = start + 21 * MS;
+    meter.read_at = start + 22 * MS;
+    struct vmt_weights running = vmt_meter_weigh(&meter, &mark, start + 22 * MS, MS, VMT_ITSELF);
+    ck_assert(running.seen == MS && running.wait == 0);
+}
+
 static void *copy_fifo_to_file(void *fifo)
 {
     char bytes[4096];
@@ -205,5 +220,6 @@ UNIT_MAIN("time", beside_three_spinners_the_shares_and_the_total_of_cpu_time_are
           so_they_are_with_the_signal_sampler,
           time_in_which_the_process_was_stopped_is_not_sampled_and_not_on_the_cpu,
           short_work_between_sleeps_gets_the_cpu_time_and_the_sleeps_get_none,
+          a_reading_that_is_newer_than_its_tick_does_not_spoil_later_samples,
           ticks_go_on_while_the_output_takes_nothing,
           a_child_in_another_time_namespace_traces_true_times)

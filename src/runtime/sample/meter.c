@@ -115,7 +115,8 @@ static uint64_t wait_by_what_followed(const struct vmt_meter *meter, struct vmt_
 static void claim(struct vmt_meter *meter, struct vmt_weights *weights, struct vmt_meter_point last,
                   uint64_t interval)
 {
-    uint64_t cpu = last.time - last.off;
+    /* `off` may be that of a later tick, and so exceed the time of a thread that is young. */
+    uint64_t cpu = excess(last.time, last.off);
     uint64_t oldest = excess(cpu, weights->unseen + weights->seen + CLAIMABLE * interval);
     if (meter->claimed < oldest)
         meter->claimed = oldest;
