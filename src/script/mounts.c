@@ -14,6 +14,15 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+uint64_t vmt_pid_namespace(pid_t pid)
+{
+    const ino_t first = 0xeffffffc; /* the kernel's PROC_PID_INIT_INO */
+    char path[32];
+    struct stat about;
+    snprintf(path, sizeof path, "/proc/%d/ns/pid", (int)pid);
+    return stat(path, &about) == 0 && about.st_ino != first ? about.st_ino : 0;
+}
+
 /* The root of a chroot is no mount point, so only `folder`'s mounts can be kept from spreading. */
 static bool mount_privately(const char *folder, const char *type, const char *place)
 {
@@ -131,6 +140,14 @@ bool vmt_provide_files(pid_t pid, const struct vmt_probe_file *files, size_t cou
     closedir(entries);
     fill_root(copy, process);
     return true;
+}
+
+#else
+
+uint64_t vmt_pid_namespace(pid_t pid)
+{
+    (void)pid;
+    return 0;
 }
 
 #endif

@@ -1,9 +1,12 @@
-/* Mounts that bpftrace needs. Call these in its process: they give it a mount namespace of its own.
- */
+/* Namespaces, and the mounts that bpftrace needs. Call vmt_provide_*() in its process: they give it
+ * a mount namespace of its own. */
 #ifndef VMT_SCRIPT_MOUNTS_H
 #define VMT_SCRIPT_MOUNTS_H
 
 #include "attach/probes.h"
+
+/* A number for the process's pid namespace; 0 for the first one. */
+uint64_t vmt_pid_namespace(pid_t pid);
 
 /* Mounts tracefs, where it is missing and can be. */
 void vmt_provide_tracefs(void);

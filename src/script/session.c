@@ -4,13 +4,12 @@
 #include "attach/semaphores.h"
 #include "base/child.h"
 #include "base/message.h"
-#include "base/text.h"
+#include "script/mounts.h"
 
 #include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #ifdef VMT_LINUX
@@ -46,18 +45,6 @@ static int find_probes(const struct vmt_script_session *session, struct vmt_prob
 #endif
 }
 
-/* The kernel gives the first pid namespace this number. */
-#define FIRST_PID_NAMESPACE 0xeffffffcU
-
-static ino_t pid_namespace(pid_t pid)
-{
-    struct stat about;
-    char *path = vmt_format("/proc/%d/ns/pid", (int)pid);
-    ino_t number = stat(path, &about) == 0 ? about.st_ino : FIRST_PID_NAMESPACE;
-    free(path);
-    return number;
-}
-
 /* A script is expanded for the probes that the process has. */
 static int expand_script(struct vmt_script_session *session, const struct vmt_probe_files *found)
 {
@@ -66,12 +53,12 @@ static int expand_script(struct vmt_script_session *session, const struct vmt_pr
                                  .file_count = found->count,
                                  .probes_only = !has_probe(found, "stack__publish"),
                                  .from_start = session->holding,
-                                 .in_namespace = pid_namespace(getpid()) != FIRST_PID_NAMESPACE,
+                                 .in_namespace = vmt_pid_namespace(getpid()) != 0,
                                  .lenient = job->summary.script != NULL};
     session->program = vmt_program_new(job->name, job->text, &fit);
     if (!session->program)
         return VMT_FAILURE;
-    if (fit.in_namespace && pid_namespace(session->target.pid) != pid_namespace(getpid()))
+    if (fit.in_namespace && vmt_pid_namespace(session->target.pid) != vmt_pid_namespace(getpid()))
         vmt_note("warning: process %d is in a pid namespace below this one, where a newer bpftrace "
                  "misses tracepoints and timers; run vmtap in that namespace, or on the host",
                  (int)session->target.pid);
