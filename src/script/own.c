@@ -6,7 +6,6 @@
 #include "script/nodes.h"
 #include "script/rows.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -61,8 +60,7 @@ static size_t count_commas(const char *key)
     return count;
 }
 
-/* Text may hold commas too, so a stack is in the first place, from its own on, that reads as one.
- */
+/* Text may hold commas too, so a stack is the first key, from its own on, that reads as one. */
 static void write_key(const struct printer *printer, FILE *to, const char *kinds, const char *key)
 {
     while (*key) {

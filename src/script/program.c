@@ -92,9 +92,7 @@ static void write_clauses(struct writer *writer, struct vmt_tokens tokens)
 static void write_program(struct vmt_bpftrace_program *program, bool plain)
 {
     const struct vmt_script_source *source = &program->source;
-    struct writer writer = {program, open_memstream(&program->text, &program->length)};
-    if (!writer.out)
-        vmt_out_of_memory();
+    struct writer writer = {program, vmt_must(open_memstream(&program->text, &program->length))};
     if (plain) {
         /* Each limit has an old name and a new one. */
         fprintf(writer.out,

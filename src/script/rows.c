@@ -5,9 +5,7 @@
 
 FILE *vmt_script_key(struct vmt_script_rows *rows)
 {
-    rows->key = open_memstream(&rows->text, &rows->length);
-    if (!rows->key)
-        vmt_out_of_memory();
+    rows->key = vmt_must(open_memstream(&rows->text, &rows->length));
     return rows->key;
 }
 
