@@ -21,6 +21,8 @@ packages_check-tracers = $(packages_check) tracers
 packages_check-scripts = $(packages_check) $(if $(ROOT),roots)
 packages_check-ports = $(packages_check) ports
 packages_check-packages = $(packages_check) deb
+packages_check-engines = $(packages_check) engines
+packages_check-hosts = $(packages_check-engines) hosts
 packages_deb = deb
 packages_soak = $(packages_check)
 packages_check-races = $(packages_check)
@@ -29,7 +31,8 @@ packages_check-stress = $(packages_check)
 packages_lint = $(packages_check) lint
 
 targets = all demo check check-exports check-tracers check-ports check-packages check-stress bench \
-	check-scripts check-races fuzz lint soak install uninstall dist distcheck deb update-abi
+	check-scripts check-races check-engines check-hosts fuzz lint soak install uninstall dist \
+	distcheck deb update-abi
 .PHONY: $(targets) clean
 .NOTPARALLEL:
 
