@@ -1,6 +1,7 @@
 #include "runtime/context/heartbeat.h"
 
 #include "runtime/context/broadcast.h"
+#include "runtime/context/interrupt.h"
 #include "runtime/context/os_thread.h"
 #include "runtime/context/registry.h"
 #include "runtime/os/bell.h"
@@ -27,6 +28,7 @@ static void beat(void *unused)
         vmt_bell_wait(&heartbeat.bell, rings, BEAT);
         vmt_registry_lock();
         vmt_words_tick();
+        vmt_interrupt_engines();
     }
     heartbeat.runs = false;
     vmt_broadcast_ticker_gone(VMT_HEARTBEAT);

@@ -2,6 +2,7 @@
 
 #include "runtime/context/counter.h"
 #include "runtime/context/execution.h"
+#include "runtime/context/interrupt.h"
 #include "runtime/context/registry.h"
 #include "runtime/context/words.h"
 #include "runtime/control/tick.h"
@@ -79,6 +80,7 @@ void vmt_chores_routine(uint64_t now)
         if (!settings->interval)
             vmt_words_set_time(now);
         vmt_words_tick();
+        vmt_interrupt_engines();
     }
     vmt_registry_unlock();
 }

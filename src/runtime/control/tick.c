@@ -1,5 +1,6 @@
 #include "runtime/control/tick.h"
 
+#include "runtime/context/interrupt.h"
 #include "runtime/context/os_thread.h"
 #include "runtime/context/registry.h"
 #include "runtime/context/words.h"
@@ -74,6 +75,7 @@ static void tick_at(uint64_t now)
     if (!signals) {
         vmt_words_set_time(now);
         vmt_words_tick();
+        vmt_interrupt_engines();
     }
     ticks.last = now;
 }
