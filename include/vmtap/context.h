@@ -53,6 +53,11 @@ struct vmtap_engine {
     void (*locate)(struct vmtap_context *context, struct vmtap_position *position);
     /* The native functions that only dispatch calls, as shell patterns with spaces between. */
     const char *dispatch;
+    /*
+     * For an engine with no site at each call: asks it to call vmtap_poll() at its next safe point.
+     * It runs at each tick, on another OS thread, while the context is inside an execution.
+     */
+    void (*interrupt)(struct vmtap_context *context);
 };
 
 /* The reason of a thread switch. */
