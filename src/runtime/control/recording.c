@@ -1,31 +1,21 @@
 #include "runtime/control/recording.h"
 
 #include "format/heap.h"
+#include "format/mode.h"
 #include "runtime/os/journal.h"
 #include "runtime/os/proc.h"
 
 #include <string.h>
 #include <unistd.h>
 
-static uint64_t mode_of(const struct vmtap_options *options)
-{
-    uint64_t flight = options->last_ns || options->last_bytes ? VMT_MODE_FLIGHT : 0;
-    if (options->flags & VMTAP_CHECK)
-        return VMT_MODE_CHECK;
-    if (options->flags & (VMTAP_NATIVE | VMTAP_LINES))
-        return flight | VMT_MODE_SIGNAL | (options->flags & VMTAP_NATIVE ? VMT_MODE_NATIVE : 0) |
-               (options->flags & VMTAP_LINES ? VMT_MODE_LINES : 0);
-    return flight | (options->flags & VMTAP_TRACE ? VMT_MODE_TRACE : VMT_MODE_TICK);
-}
-
 static struct vmt_record_settings settings_of(const struct vmtap_options *options,
                                               struct vmt_spool *spool)
 {
-    uint64_t mode = mode_of(options);
+    uint64_t mode = vmt_mode_of(options);
     return (struct vmt_record_settings){
         .spool = spool,
         .mode = mode,
-        .interval = mode & (VMT_MODE_TICK | VMT_MODE_SIGNAL) ? options->interval_ns : 0,
+        .interval = vmt_tick_interval_of(options),
         .alloc_bytes = options->alloc_bytes,
         .clock = mode & VMT_MODE_TRACE ? vmt_fast_clock() : (struct vmt_clock){0}};
 }
