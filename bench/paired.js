@@ -1,4 +1,4 @@
-// As paired.lua, for acorn at 10 kHz: prints the median of the sampled time over the plain.
+// As paired.lua, for acorn at 10 kHz: prints each round's sampled time over the plain.
 import * as os from "os";
 import * as std from "std";
 import * as vmtap from "vmtap";
@@ -21,4 +21,4 @@ for (let round = 0; round < 801; round++) {
     const first = milliseconds(round % 2), second = milliseconds(1 - (round % 2));
     ratios.push(round % 2 ? first / second : second / first);
 }
-print(ratios.sort((one, other) => one - other)[ratios.length >> 1]);
+print(ratios.join("\n"));

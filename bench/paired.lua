@@ -4,9 +4,11 @@
 dofile((arg[0]:gsub("paired.lua$", "workloads.lua")))
 local bench, vmtap = require "bench", require "vmtap"
 
+-- A figure with its spread, as in lib.sh.
 local function median(values)
+  local edge = math.max(1, math.floor((#values + 1) / 2 - 1.29 * math.sqrt(#values)))
   table.sort(values)
-  return values[(#values + 1) // 2]
+  return ("%.9f:%.9f:%.9f"):format(values[(#values + 1) // 2], values[edge], values[#values + 1 - edge])
 end
 
 local function seconds(work, ...)
