@@ -1,6 +1,7 @@
 #include "runtime/context/interrupt.h"
 
 #include "runtime/context/os_thread.h"
+#include "runtime/context/registry.h"
 
 void vmt_interrupt_engines(void)
 {
@@ -16,4 +17,12 @@ void vmt_interrupt_engines(void)
             state->engine.interrupt(state->context);
         vmt_state_unlock(state);
     }
+}
+
+bool vmt_interrupt_is_needed(void)
+{
+    for (const vmt_state *state = NULL; (state = vmt_registry_next(state));)
+        if (state->engine.interrupt && vmt_life_of(state) == VMT_OPEN)
+            return true;
+    return false;
 }

@@ -2,7 +2,13 @@
 #ifndef VMT_RUNTIME_CONTEXT_INTERRUPT_H
 #define VMT_RUNTIME_CONTEXT_INTERRUPT_H
 
-/* Under the registry's lock, after the words have ticked. */
+#include <stdbool.h>
+
+/* Both under the registry's lock. */
+
+/* After the words have ticked. */
 void vmt_interrupt_engines(void);
+/* Whether any context's engine needs that. It visits them all. */
+bool vmt_interrupt_is_needed(void);
 
 #endif

@@ -61,12 +61,9 @@ static void note_modules(void)
         vmt_modules_record(settings->spool);
 }
 
-void vmt_chores_routine(uint64_t now)
+static void visit_in_turn(uint64_t now)
 {
-    vmt_registry_lock();
-    const struct vmt_record_settings *settings = vmt_registry_settings();
-    bool crowded = vmt_spool_is_crowded(settings->spool);
-    visit_running(now, false);
+    bool crowded = vmt_spool_is_crowded(vmt_registry_settings()->spool);
     vmt_state *state = vmt_registry_next_in_turn();
     if (!state)
         state = vmt_registry_next_in_turn();
@@ -74,6 +71,36 @@ void vmt_chores_routine(uint64_t now)
         visit_any(state, now, crowded, false);
         state = --left ? vmt_registry_next_in_turn() : NULL;
     }
+}
+
+static void visit_all(uint64_t now)
+{
+    for (vmt_state *state = NULL; (state = vmt_registry_next(state));)
+        visit_any(state, now, false, true);
+}
+
+void vmt_chores_tidy(uint64_t now, bool all)
+{
+    vmt_registry_lock();
+    if (vmt_registry_settings()->spool && all) {
+        visit_all(now);
+    } else if (vmt_registry_settings()->spool) {
+        for (struct vmt_os_thread *thread = NULL; (thread = vmt_os_thread_next(thread));) {
+            vmt_state *state = atomic_load_explicit(&thread->running, memory_order_acquire);
+            if (state && vmt_life_of(state) == VMT_OPEN)
+                vmt_counters_record(state, now, false);
+        }
+        visit_in_turn(now);
+    }
+    vmt_registry_unlock();
+}
+
+void vmt_chores_routine(uint64_t now)
+{
+    vmt_registry_lock();
+    const struct vmt_record_settings *settings = vmt_registry_settings();
+    visit_running(now, false);
+    visit_in_turn(now);
     note_modules();
     /* Where the sampler does not tick the words, engines must still be asked to refresh. */
     if (!(settings->mode & VMT_MODE_TICK) && !settings->paused) {
@@ -99,8 +126,7 @@ void vmt_chores_complete(bool final, bool own_site)
     vmt_registry_lock();
     uint64_t now = vmt_now();
     visit_running(now, final);
-    for (vmt_state *state = NULL; (state = vmt_registry_next(state));)
-        visit_any(state, now, false, true);
+    visit_all(now);
     note_modules();
     vmt_registry_unlock();
 }

@@ -5,10 +5,12 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Both take the registry's lock. */
+/* All take the registry's lock. */
 
 /* From the timer: the contexts that run, and a bounded number of the others in turn. */
 void vmt_chores_routine(uint64_t now);
+/* Where there is no timer: only the counters and the idle streams, of some contexts or of `all`. */
+void vmt_chores_tidy(uint64_t now, bool all);
 
 /*
  * Brings the recording up to the present. With `final`, time that cannot be attributed yet becomes

@@ -104,7 +104,7 @@ static void keep_ticking(struct loop *loop)
         if (ticking && loop->tick_at < deadline)
             deadline = loop->tick_at;
         uint64_t now = wait_until(loop, rings, deadline, ticking);
-        if (now >= loop->end_at)
+        if (now >= loop->end_at || (now >= loop->chores_at && timer->goes_on && !timer->goes_on()))
             return;
         if (ticking && now >= loop->tick_at)
             tick(loop);

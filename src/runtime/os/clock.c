@@ -45,13 +45,11 @@ static uint64_t scale_between(struct reading first, struct reading last)
                       (last.cycles - first.cycles));
 }
 
-struct vmt_clock vmt_fast_clock(void)
+struct vmt_clock vmt_cycle_clock(void)
 {
     /* Each later call measures from the same first reading, and so more closely. */
     static struct reading first;
     static uint64_t known;
-    if (!kernel_uses_cycles())
-        return (struct vmt_clock){0};
     struct reading last = read_both();
     uint64_t scale = scale_between(first, last);
     /* A scale that has moved shows a clock that has jumped, as in another time namespace. */
@@ -71,9 +69,19 @@ struct vmt_clock vmt_fast_clock(void)
 
 #else
 
-struct vmt_clock vmt_fast_clock(void)
+static bool kernel_uses_cycles(void)
+{
+    return false;
+}
+
+struct vmt_clock vmt_cycle_clock(void)
 {
     return (struct vmt_clock){0};
 }
 
 #endif
+
+struct vmt_clock vmt_fast_clock(void)
+{
+    return kernel_uses_cycles() ? vmt_cycle_clock() : (struct vmt_clock){0};
+}

@@ -45,5 +45,7 @@ static inline uint64_t vmt_clock_now(const struct vmt_clock *clock)
  * takes 2 ms to measure it. For one thread at a time.
  */
 struct vmt_clock vmt_fast_clock(void);
+/* The same, for a caller who knows that the kernel trusts it. It opens no file. */
+struct vmt_clock vmt_cycle_clock(void);
 
 #endif

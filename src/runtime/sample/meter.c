@@ -51,23 +51,25 @@ static uint64_t fresh_off(const struct vmt_meter *meter, uint64_t time)
     return LOAD(meter->read_at) + 2 * VMT_METER_PERIOD >= time ? LOAD(meter->off) : 0;
 }
 
-bool vmt_meter_tick(struct vmt_meter *meter, uint64_t now, uint64_t late_gap)
+void vmt_meter_note(struct vmt_meter *meter, uint64_t time, uint64_t cpu, uint64_t late_gap)
 {
-    bool answered = LOAD(meter->answered);
-    if (answered) {
-        STORE(meter->answered, false);
-        meter->active_at = now;
-    } else if (now - meter->active_at > ACTIVE) {
-        return false;
-    }
-    uint64_t off = read_off(meter, now);
+    uint64_t off = cpu ? excess(time, cpu) : 0;
     STORE(meter->off, off);
-    STORE(meter->read_at, now);
-    if (answered) {
+    STORE(meter->read_at, time);
+    if (LOAD(meter->answered)) {
+        STORE(meter->answered, false);
+        meter->active_at = time;
         STORE(meter->first_off, off);
         STORE(meter->first_late_gap, late_gap);
-        STORE(meter->first_at, now);
+        STORE(meter->first_at, time);
     }
+}
+
+bool vmt_meter_tick(struct vmt_meter *meter, uint64_t now, uint64_t late_gap)
+{
+    if (!LOAD(meter->answered) && now - meter->active_at > ACTIVE)
+        return false;
+    vmt_meter_note(meter, now, vmt_meter_cpu_time(meter), late_gap);
     return true;
 }
 

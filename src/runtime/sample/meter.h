@@ -66,6 +66,8 @@ uint64_t vmt_meter_cpu_time(const struct vmt_meter *meter);
  * late, and otherwise 0. Returns whether the thread has lately been in an engine.
  */
 bool vmt_meter_tick(struct vmt_meter *meter, uint64_t now, uint64_t late_gap);
+/* The same for a tick from another process, with what the thread's clock showed at `time`. */
+void vmt_meter_note(struct vmt_meter *meter, uint64_t time, uint64_t cpu, uint64_t late_gap);
 
 /* The rest accept a NULL meter, and are safe in a signal handler. */
 
