@@ -44,6 +44,7 @@ dnl Each part of the tree keeps its checks in a file of its own.
 m4_include([build-aux/m4/engine-source.m4])
 m4_include([src/runtime/configure.m4])
 m4_include([src/attach/configure.m4])
+m4_include([src/attach/reading.m4])
 m4_include([src/attach/bpf/configure.m4])
 m4_include([src/native/configure.m4])
 m4_include([src/output/export/configure.m4])

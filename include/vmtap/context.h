@@ -58,6 +58,8 @@ struct vmtap_engine {
      * It runs at each tick, on another OS thread, while the context is inside an execution.
      */
     void (*interrupt)(struct vmtap_context *context);
+    /* Names the plug-in with which `vmtap stack` reads this engine. See <vmtap/walk.h>. */
+    const struct vmtap_walker *walker;
 };
 
 /* The reason of a thread switch. */

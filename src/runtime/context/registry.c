@@ -1,12 +1,25 @@
 #include "runtime/context/registry.h"
 
+#include "format/anchor.h"
+
 static struct {
     /* Aligned, so that nothing which an engine reads shares a cache line with a tick's writes. */
     _Alignas(64) struct vmt_lock lock;
     vmt_state *first;
     vmt_state *turn; /* the next; NULL at the end of a round */
     struct vmt_record_settings settings;
-} registry = {.lock = VMT_LOCK(VMT_RANK_REGISTRY)};
+    struct vmt_contexts_anchor outside; /* for `vmtap stack` */
+} registry __attribute__((used)) = {
+    .lock = VMT_LOCK(VMT_RANK_REGISTRY),
+    .outside = {.anchor = {VMT_CONTEXTS_MAGIC, &registry.outside.anchor, VMT_CONTEXTS_VERSION},
+                .first = &registry.first,
+                .next = offsetof(vmt_state, next),
+                .context = offsetof(vmt_state, context),
+                .walker = offsetof(vmt_state, engine.walker),
+                .life = offsetof(vmt_state, life),
+                .executions = offsetof(vmt_state, run.executions),
+                .os_thread = offsetof(vmt_state, run.os_thread),
+                .name = offsetof(vmt_state, name)}};
 
 void vmt_registry_lock(void)
 {
