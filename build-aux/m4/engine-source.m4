@@ -1,3 +1,8 @@
+AC_ARG_ENABLE([engines],
+    [AS_HELP_STRING([--enable-engines=NAME,...],
+        [look only for the sources of these engines, or with "no" for none (default: all)])],
+    [], [enable_engines=yes])
+
 dnl VMTAP_ENGINE_SOURCE(NAME, VARIABLE, DEBIAN-PACKAGE, DEBIAN-SUITE, UPSTREAM-URL, SHA-256)
 dnl Adds --with-NAME-source. Sets VARIABLE to a folder or a tarball, or leaves it empty when the
 dnl engine is not to be built. By default it downloads Debian's source package on Debian, and
@@ -6,9 +11,10 @@ m4_define([VMTAP_ENGINE_SOURCE], [
 AC_ARG_WITH([$1-source],
     [AS_HELP_STRING([--with-$1-source=DIR|TARBALL|upstream|no],
         [patch and build this source (default: Debian's $3 on Debian, and upstream elsewhere)])],
-    [], [with_$1_source=auto])
+    [engine_choice=$withval],
+    [AS_CASE([,$enable_engines,], [,yes,|*,$1,*], [engine_choice=auto], [engine_choice=no])])
 AC_MSG_CHECKING([for the source of $1])
-engine_source=$with_$1_source
+engine_source=$engine_choice
 AS_CASE([$engine_source], [auto|yes],
     [AS_IF([grep '^ID=debian$' /etc/os-release >/dev/null 2>&1],
         [engine_source=debian], [engine_source=upstream])])
@@ -17,13 +23,13 @@ AS_CASE([$engine_source],
     [no], [$2=],
     [debian], [$2=`$SHELL "$srcdir/build-aux/debian-source.sh" $3 $4 2>conftest.err` || engine_status=1],
     [upstream], [$2=`$SHELL "$srcdir/build-aux/upstream-source.sh" $5 $6 2>conftest.err` || engine_status=$?],
-    [/*], [$2=$with_$1_source],
-    [$2=`pwd`/$with_$1_source])
+    [/*], [$2=$engine_choice],
+    [$2=`pwd`/$engine_choice])
 AC_MSG_RESULT([${$2:-none}])
 AS_IF([test $engine_status != 0], [
     cat conftest.err >&AS_MESSAGE_LOG_FD
     engine_error="cannot download the source of $1: `tail -n 1 conftest.err`"
-    AS_IF([test $engine_status = 1 && test "$with_$1_source" = auto],
+    AS_IF([test $engine_status = 1 && test "$engine_choice" = auto],
         [AC_MSG_WARN([$engine_error])
          AC_MSG_WARN([$1 is left out; name a source with --with-$1-source])],
         [AC_MSG_ERROR([$engine_error])])],

@@ -2,6 +2,7 @@
 
 #include "attach/operands.h"
 #include "attach/privilege.h"
+#include "attach/served.h"
 #include "base/message.h"
 #include "base/text.h"
 
@@ -104,6 +105,19 @@ static int lacking(const char *what)
     return vmt_error("this build cannot find probes in %s libelf when vmtap is configured", what);
 }
 
+int vmt_explain_no_probes(pid_t pid, const char *provider)
+{
+    char *advice = vmt_advice_for_process(pid);
+    if (advice)
+        vmt_error("%s", advice);
+    else
+        vmt_error("process %d has no %s probes in its executable or libraries; it needs an "
+                  "engine built with <vmtap.h>, such as vmtap-lua",
+                  (int)pid, provider ? provider : "USDT");
+    free(advice);
+    return VMT_FAILURE;
+}
+
 int vmt_find_probes(pid_t pid, const char *provider, struct vmt_probe_files *found)
 {
     int error = vmt_probes_of_process(pid, provider, found);
@@ -121,11 +135,7 @@ int vmt_find_probes(pid_t pid, const char *provider, struct vmt_probe_files *fou
     if (found->unreadable)
         vmt_note("could not read %zu of the files that process %d has mapped; root can",
                  found->unreadable, (int)pid);
-    if (found->count == 0)
-        return vmt_error("process %d has no %s probes in its executable or libraries; it needs an "
-                         "engine built with <vmtap.h>, such as vmtap-lua",
-                         (int)pid, provider ? provider : "USDT");
-    return 0;
+    return found->count ? 0 : vmt_explain_no_probes(pid, provider);
 }
 
 static int find_in_file(const char *path, const char *provider, struct vmt_probe_files *found)

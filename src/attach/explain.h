@@ -7,6 +7,9 @@
 /* `provider` may be NULL. It is an error to find none. */
 int vmt_find_probes(pid_t pid, const char *provider, struct vmt_probe_files *found);
 
+/* For a process that has none: says which engine it has instead, and what to do. */
+int vmt_explain_no_probes(pid_t pid, const char *provider);
+
 /* Warns of each site whose arguments a tracer cannot read. */
 void vmt_check_operands(const struct vmt_probe_file *file);
 

@@ -1,6 +1,7 @@
 #include "cli/cli.h"
 #include "cli/commands.h"
 #include "format/units.h"
+#include "record/engines.h"
 #include "script/launch.h"
 
 #include <getopt.h>
@@ -24,7 +25,7 @@ static const char help[] =
     "      --contexts        stacks, profile: begin each stack with its context\n"
     "      --threshold TIME  slow, offcpu: the least that is shown (default: 10ms)\n"
     "      --limit ROWS      of each table (default: 20; 0 for all)\n"
-    "      --max-keys COUNT  the room in each of the tracer's maps\n\n"
+    "      --max-keys COUNT  the room in each of the tracer's maps\n" VMT_ENGINE_HELP "\n"
     "Examples:\n"
     "  sudo vmtap script calls -- vmtap-lua app.lua\n"
     "  sudo vmtap script profile -p 1234 -d 30s -o app.folded\n"
@@ -116,7 +117,7 @@ static int choose_script(struct vmt_script_job *job)
     return 0;
 }
 
-static int act(struct vmt_script_job *job, bool prints, bool probes_only)
+static int act(struct vmt_script_job *job, struct vmt_launch *launch, bool prints, bool probes_only)
 {
     int status = choose_script(job);
     if (status)
@@ -131,6 +132,11 @@ static int act(struct vmt_script_job *job, bool prints, bool probes_only)
         return vmt_usage_error("script", "there is nothing to trace: add -p PID or -- COMMAND");
     if (job->trace.pid && job->command)
         return vmt_usage_error("script", "give either -p PID or -- COMMAND");
+    if (job->trace.pid && launch->engines)
+        return vmt_usage_error("script", "a running process keeps its engine: see vmtap run");
+    if (job->command && vmt_launch_prepare(launch, job->command) != 0)
+        return VMT_FAILURE;
+    job->command = launch->command;
     return vmt_script_launch(job);
 }
 
@@ -148,8 +154,9 @@ int cli_script(int argc, char **argv)
                                             {"limit", required_argument, NULL, LIMIT},
                                             {"max-keys", required_argument, NULL, MAX_KEYS},
                                             {"help", no_argument, NULL, 'h'},
-                                            {0}};
+                                            VMT_ENGINE_OPTIONS{0}};
     struct vmt_script_job job = {.summary.limit = DEFAULT_ROWS};
+    struct vmt_launch launch = {0};
     bool prints = false;
     bool probes_only = false;
     if (argc == 1)
@@ -171,6 +178,8 @@ int cli_script(int argc, char **argv)
             status = fputs(help, stdout) < 0;
         else if (option == PRINT || option == PROBES_ONLY)
             *(option == PRINT ? &prints : &probes_only) = true;
+        else if (vmt_launch_option(&launch, option))
+            continue;
         else if (option == '?' || option == ':')
             status = cli_bad_option("script", option, argv);
         else if (option == 'e' && (job.name || job.text))
@@ -182,7 +191,8 @@ int cli_script(int argc, char **argv)
     job.name = job.text ? "-e" : job.name;
     job.trace.arguments = arguments;
     if (status < 0)
-        status = act(&job, prints, probes_only);
+        status = act(&job, &launch, prints, probes_only);
+    vmt_launch_free(&launch);
     free(arguments);
     return status;
 }

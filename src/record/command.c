@@ -8,7 +8,6 @@
 #include "format/options.h"
 #include "native/job.h"
 #include "record/claim.h"
-#include "record/lua.h"
 #include "record/summary.h"
 
 #include <fcntl.h>
@@ -58,19 +57,22 @@ struct vmt_recorded vmt_run_recorded(char *const *command, const struct vmtap_op
 
 int vmt_record_command(char *const *command, const struct vmt_record_job *job)
 {
-    if (job->lua && vmt_use_probed_lua() != 0)
-        return VMT_FAILURE;
-    struct vmt_recorded run = vmt_run_recorded(command, &job->options);
+    struct vmt_launch launch = job->launch;
+    struct vmt_recorded run = {.status = vmt_launch_prepare(&launch, command)};
+    if (!run.status)
+        run = vmt_run_recorded(launch.command, &job->options);
     int failure = run.ran && !run.files.count;
     if (failure && run.journal.engines)
         vmt_error("%s left no recording", command[0]);
+    else if (failure && launch.warned)
+        vmt_error("%s wrote no recording, for the reason above", command[0]);
     else if (failure)
         vmt_error("%s wrote no recording: it ran no engine that is linked with libvmtap and can "
                   "reach %s%s",
                   command[0], job->options.path,
-                  job->lua ? ", and never used liblua5.4.so.0 (a set-uid program, or one with "
-                             "its own copy of Lua, cannot be given the probed one)"
-                           : "; for a program that uses liblua5.4, try --lua");
+                  launch.engines ? "; vmtap-run(1) says which can be replaced"
+                                 : "; if a plug-in or a child of it uses Lua, add --lua");
+    vmt_launch_free(&launch);
     bool finishes = (job->options.flags & VMTAP_NATIVE) && !job->finish_later;
     /* The command wrote as root, if it ran under sudo, so its files are finished as root. */
     unsetenv("SUDO_UID");

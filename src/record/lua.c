@@ -1,64 +1,88 @@
-#include "record/lua.h"
+/* --lua: has the loader prefer the probed libraries, and PATH the probed interpreters. */
+#include "record/launch.h"
 
+#include "attach/served.h"
 #include "base/message.h"
-#include "base/paths.h"
 #include "base/text.h"
 
-#include <errno.h>
-#include <stdlib.h>
+#include <dlfcn.h>
 #include <string.h>
 
-#ifdef VMT_PROBED_LUA_DIR
-
-#include <dlfcn.h>
-
-#define LIBRARY "liblua5.4.so.0"
-
-/* The N of the system's Lua 5.4.N, or 0. It may have been upgraded since the build. */
-static long system_release(void)
+/* The N of the system's Lua 5.x.N, or 0. It may have been upgraded since the build. */
+static int system_release(const struct vmt_served *served)
 {
-    static const char start[] = "Lua 5.4.";
-    void *library = dlopen(LIBRARY, RTLD_LAZY);
+    void *library = dlopen(served->library, RTLD_LAZY);
     const char *ident = library ? dlsym(library, "lua_ident") : NULL;
-    const char *release = ident ? strstr(ident, start) : NULL;
-    return release ? strtol(release + strlen(start), NULL, 10) : 0;
+    const char *title = ident ? strstr(ident, served->title) : NULL;
+    return title ? (int)strtol(title + strlen(served->title) + 1, NULL, 10) : 0;
 }
 
-int vmt_use_probed_lua(void)
+/* An older release would lack fixes, and symbols that programs use. Takes `path`, and frees it. */
+static int check_release(const struct vmt_served *served, char *path, int replaced)
 {
-    static const char *const folders[] = {"probed-lua/.libs", VMT_PROBED_LUA_FROM_BINDIR,
-                                          VMT_PROBED_LUA_DIR, NULL};
-    const char *others = getenv("LD_LIBRARY_PATH");
-    long release = system_release();
-    if (release > VMT_PROBED_LUA_RELEASE)
-        return vmt_error("the probed Lua is 5.4.%d, older than the system's 5.4.%ld that it would "
-                         "replace: build vmtap again",
-                         VMT_PROBED_LUA_RELEASE, release);
-    char *folder = vmt_find_installed(folders, LIBRARY);
-    if (!folder)
-        return vmt_error("--lua needs " VMT_PROBED_LUA_DIR "/" LIBRARY
-                         ", which is missing: install vmtap's engines");
-    *strrchr(folder, '/') = '\0';
-    /* An empty element would mean the current folder. */
-    char *path = vmt_format("%s%s%s", folder, others && *others ? ":" : "", others ? others : "");
-    int status = 0;
-    if (strpbrk(folder, ":;$"))
-        status = vmt_error("the probed Lua is in %s, and LD_LIBRARY_PATH cannot hold ':', ';' or "
-                           "'$': install vmtap in another folder",
-                           folder);
-    else if (setenv("LD_LIBRARY_PATH", path, 1) != 0)
-        status = vmt_error("cannot set LD_LIBRARY_PATH: %s", strerror(errno));
+    struct vmt_stock probed = replaced ? vmt_stock_in_file(path) : (struct vmt_stock){0};
     free(path);
-    free(folder);
+    if (!probed.form || probed.release >= replaced)
+        return 0;
+    return vmt_error("the probed %s.%d is older than the system's %s.%d that it would replace: "
+                     "build vmtap again",
+                     served->title, probed.release, served->title + strlen("Lua "), replaced);
+}
+
+/* What takes the place of the program at `path`, if that is a stock interpreter; or NULL. */
+static const struct vmt_served *replacement(const char *path)
+{
+    struct vmt_stock stock = path ? vmt_stock_in_file(path) : (struct vmt_stock){0};
+    return stock.form == VMT_STOCK_INTERPRETER && vmt_can_replace(&stock) ? vmt_served_for(&stock)
+                                                                          : NULL;
+}
+
+/* A name that leads nowhere stays so, since scripts choose their Lua by what they find. */
+static int shadow(const char *folder, const char *name)
+{
+    struct vmt_executable stock = vmt_executable_of(name);
+    const struct vmt_served *served = stock.script ? NULL : replacement(stock.path);
+    bool plain = !strcmp(name, "lua");
+    vmt_executable_free(&stock);
+    if (!served || (!plain && strcmp(name, served->name) != 0))
+        return 0;
+    char *links = vmt_format("%s/bin/%s%s", folder, served->name, plain ? "/plain" : "");
+    int status = vmt_prepend_folder("PATH", links);
+    free(links);
     return status;
 }
 
-#else
-
-int vmt_use_probed_lua(void)
+/* For a stock interpreter that PATH does not decide, or that has an unusual name. */
+static void replace_command(struct vmt_launch *launch, const char *folder)
 {
-    return vmt_error("this build has no probed Lua library for --lua: that needs Linux, shared "
-                     "libraries and a source of Lua as new as the system's (--with-lua-source)");
+    struct vmt_executable executable = vmt_executable_of(launch->command[0]);
+    const struct vmt_served *served = replacement(executable.path);
+    if (served) {
+        char *path = vmt_format("%s/bin/%s/%s", folder, served->name, served->name);
+        vmt_replace_executable(launch, &executable, path);
+        free(path);
+    }
+    vmt_executable_free(&executable);
 }
 
-#endif
+int vmt_use_lua(struct vmt_launch *launch)
+{
+    char *folder = vmt_probed_folder();
+    if (!folder)
+        return vmt_error("--lua needs the probed Luas in " VMT_PROBED_LUA_DIR
+                         ", which are missing: install vmtap's engines, which need Linux");
+    int status = 0;
+    for (const struct vmt_served *served = vmt_served; served->title && !status; served++)
+        status = check_release(served, vmt_format("%s/%s", folder, served->library),
+                               system_release(served));
+    if (!status)
+        status = vmt_prepend_folder("LD_LIBRARY_PATH", folder);
+    for (const struct vmt_served *served = vmt_served; served->title && !status; served++)
+        status = shadow(folder, served->name);
+    if (!status)
+        status = shadow(folder, "lua");
+    if (!status)
+        replace_command(launch, folder);
+    free(folder);
+    return status;
+}

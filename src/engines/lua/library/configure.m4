@@ -23,8 +23,6 @@ AS_IF([test -n "$LUA_SOURCE" && test "$enable_linux" = yes], [
     AS_IF([test -n "$system_release"], [AC_MSG_RESULT([5.4.$system_release])], [AC_MSG_RESULT([none])])
 
     AS_IF([test "$lua_release" -ge "${system_release:-0}"],
-        [probed_lua=yes
-         AC_DEFINE_UNQUOTED([VMT_PROBED_LUA_RELEASE], [$lua_release],
-            [Define to N if the probed liblua5.4.so.0 is Lua 5.4.N.])],
+        [probed_lua=yes],
         [AC_MSG_WARN([vmtap record --lua is left out: this source is Lua 5.4.$lua_release, and the system's library is 5.4.$system_release; name a newer source with --with-lua-source])])])
 AM_CONDITIONAL([PROBED_LUA], [test $probed_lua = yes])
