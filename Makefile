@@ -7,10 +7,12 @@
 
 BUILD = build
 CONFIGURE_FLAGS =
+# The demo downloads and builds only the engine that it shows.
+flags = $(if $(filter demo,$(MAKECMDGOALS)),--enable-engines=lua) $(CONFIGURE_FLAGS)
 JOBS := $(shell getconf _NPROCESSORS_ONLN 2>/dev/null || echo 1)
 
 # A build is configured again when its flags or the installed packages change.
-inputs = { echo $(CONFIGURE_FLAGS); dpkg-query -W 2>/dev/null | cksum; }
+inputs = { echo $(flags); dpkg-query -W 2>/dev/null | cksum; }
 
 packages_demo = demo
 packages_check = demo check
@@ -30,7 +32,7 @@ packages_fuzz = $(packages_check)
 packages_check-stress = $(packages_check)
 packages_lint = $(packages_check) lint
 
-targets = all demo check check-exports check-tracers check-ports check-packages check-stress bench \
+targets = all engines demo check check-exports check-tracers check-ports check-packages check-stress bench \
 	check-scripts check-races check-engines check-hosts fuzz lint soak install uninstall dist \
 	distcheck deb update-abi
 .PHONY: $(targets) clean
@@ -41,7 +43,7 @@ $(targets):
 	@test -f configure || autoreconf -i
 	@mkdir -p '$(BUILD)'
 	@test -f '$(BUILD)/GNUmakefile' && $(inputs) | cmp -s - '$(BUILD)/configured' || \
-		{ cd '$(BUILD)' && '$(CURDIR)/configure' -q $(CONFIGURE_FLAGS) && $(inputs) >configured; }
+		{ cd '$(BUILD)' && '$(CURDIR)/configure' -q $(flags) && $(inputs) >configured; }
 	@$(MAKE) -s -C '$(BUILD)' -j$(JOBS) all
 	@$(MAKE) -s -C '$(BUILD)' -j$(JOBS) $@
 

@@ -4,6 +4,7 @@
 
 #define CLI_COMMANDS(X)                                                                            \
     X(record, "record a command, or a running process")                                            \
+    X(run, "start a program with a probed engine, to attach to later")                             \
     X(report, "print where time, pauses and memory went")                                          \
     X(view, "open recordings as an interactive page")                                              \
     X(export, "write recordings in another tool's format")                                         \

@@ -22,16 +22,14 @@ static const char help[] =
     "      --buffer SIZE     the bound on buffered records (64M)\n"
     "      --last TIME|SIZE  keep only the newest; write it at exit, on a crash or on request\n"
     "      --duration TIME   stop recording after this long\n"
-    "      --perf-map        name generated code in /tmp/perf-PID.map too\n"
-    "      --lua             give COMMAND the probed liblua5.4.so.0\n"
-    "\n"
+    "      --perf-map        name generated code in /tmp/perf-PID.map too\n" VMT_ENGINE_HELP "\n"
     "Examples:\n"
     "  vmtap record -- vmtap-lua app.lua\n"
     "  vmtap record --interval 10us --alloc=512k -o app.rec -- ./run-server.sh\n"
     "  sudo vmtap record -p 1234 --duration 30s\n";
 
 /* An option that returns RECORDING is one of vmt_options, by the same name. */
-enum { RECORDING = 256, PERF_MAP, LUA, NATIVE };
+enum { RECORDING = 256, PERF_MAP, NATIVE };
 
 static const struct option long_options[] = {
     {"output", required_argument, NULL, 'o'},
@@ -45,9 +43,8 @@ static const struct option long_options[] = {
     {"last", required_argument, NULL, RECORDING},
     {"duration", required_argument, NULL, RECORDING},
     {"perf-map", no_argument, NULL, PERF_MAP},
-    {"lua", no_argument, NULL, LUA},
     {"help", no_argument, NULL, 'h'},
-    {NULL, 0, NULL, 0},
+    VMT_ENGINE_OPTIONS{NULL, 0, NULL, 0},
 };
 
 struct request {
@@ -90,8 +87,8 @@ static int parse(int argc, char **argv, struct request *request)
             request->job.options.flags |= VMTAP_PERF_MAP;
         else if (found == NATIVE)
             status = set_native(request, optarg);
-        else if (found == LUA)
-            request->job.lua = true;
+        else if (vmt_launch_option(&request->job.launch, found))
+            continue;
         else if (found == 'h')
             request->help = true;
         else if (found != 'p')
@@ -110,8 +107,8 @@ static const char *find_problem(const struct request *request, bool has_command,
         return "give either a command or -p PID";
     if ((options->flags & VMTAP_TRACE) && options->interval_ns)
         return "--trace takes no samples, so it has no --interval";
-    if (request->pid &&
-        (request->job.lua || (options->flags & (VMTAP_NATIVE | VMTAP_LINES | VMTAP_PERF_MAP))))
+    if (request->pid && (request->job.launch.engines ||
+                         (options->flags & (VMTAP_NATIVE | VMTAP_LINES | VMTAP_PERF_MAP))))
         return "--native, --lines, --perf-map and --lua need a command, not -p";
     if (!strcmp(options->path, "-"))
         return "a recording goes to a file, since each child process writes its own";

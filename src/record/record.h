@@ -3,6 +3,7 @@
 #define VMT_RECORD_RECORD_H
 
 #include "input/family.h"
+#include "record/engines.h"
 #include "record/journal.h"
 
 #include <sys/types.h>
@@ -10,7 +11,8 @@
 
 struct vmt_record_job {
     struct vmtap_options options;
-    bool lua, keep_dispatch, finish_later;
+    struct vmt_launch launch;
+    bool keep_dispatch, finish_later;
 };
 
 int vmt_record_command(char *const *command, const struct vmt_record_job *job);
