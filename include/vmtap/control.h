@@ -19,6 +19,7 @@ VMTAP_BEGIN_C_
 #define VMTAP_NATIVE 4U    /* the signal sampler, with native frames */
 #define VMTAP_LINES 8U     /* the signal sampler, with source lines */
 #define VMTAP_PERF_MAP 16U /* also name generated code in /tmp/perf-PID.map */
+#define VMTAP_COARSE 32U   /* a trace that reads no clock, and has its time from samples */
 
 /* Set `size` to sizeof (struct vmtap_options). A member that is 0 takes its default. */
 struct vmtap_options {

@@ -52,6 +52,9 @@ enum vmt_mode {
     VMT_MODE_NATIVE = 64, /* each sample follows a VMT_NATIVE record */
     VMT_MODE_WOVEN = 128, /* those records were turned into native frames */
     VMT_MODE_LINES = 256, /* a VMT_LINES record follows each sample */
+    /* With VMT_MODE_TICK: also every call and return, which take no time of their own. */
+    VMT_MODE_COARSE = 512,
+    VMT_MODES_WITH_CALLS = VMT_MODE_TRACE | VMT_MODE_COARSE,
 };
 
 /* "Stack" marks the records that belong to the stream's stack as it then stands. */
