@@ -14,7 +14,8 @@ static const char help[] =
     "  -o, --output FILE     where to write (" VMT_DEFAULT_PATH "); a child writes FILE.PID\n"
     "  -p, --pid PID         record this process until it exits, or Ctrl-C\n"
     "      --interval TIME   between samples: 10us, 0.5ms, 2kHz (1ms)\n"
-    "      --trace           record every call and return, in place of samples\n"
+    "      --trace[=coarse]  record every call and return, each with its time. `coarse` costs\n"
+    "                        less: it reads no clock, and samples the time at --interval\n"
     "      --alloc[=BYTES]   record allocations: all, or one in every BYTES\n"
     "      --native[=HOW]    sample by signal, with native frames. `all` keeps the interpreter's\n"
     "                        dispatch frames, and `later` leaves the rest to vmtap finish\n"
@@ -35,7 +36,7 @@ static const struct option long_options[] = {
     {"output", required_argument, NULL, 'o'},
     {"pid", required_argument, NULL, 'p'},
     {"interval", required_argument, NULL, RECORDING},
-    {"trace", no_argument, NULL, RECORDING},
+    {"trace", optional_argument, NULL, RECORDING},
     {"alloc", optional_argument, NULL, RECORDING},
     {"native", optional_argument, NULL, NATIVE},
     {"lines", no_argument, NULL, RECORDING},
@@ -105,8 +106,8 @@ static const char *find_problem(const struct request *request, bool has_command,
     const struct vmtap_options *options = &request->job.options;
     if (has_command == (request->pid != 0))
         return "give either a command or -p PID";
-    if ((options->flags & VMTAP_TRACE) && options->interval_ns)
-        return "--trace takes no samples, so it has no --interval";
+    if ((options->flags & (VMTAP_TRACE | VMTAP_COARSE)) == VMTAP_TRACE && options->interval_ns)
+        return "--trace takes no samples, so it has no --interval; --trace=coarse has";
     if (request->pid && (request->job.launch.engines ||
                          (options->flags & (VMTAP_NATIVE | VMTAP_LINES | VMTAP_PERF_MAP))))
         return "--native, --lines, --perf-map and --lua need a command, not -p";

@@ -15,6 +15,8 @@ static inline uint64_t vmt_mode_of(const struct vmtap_options *options)
     if (options->flags & (VMTAP_NATIVE | VMTAP_LINES))
         return flight | VMT_MODE_SIGNAL | (options->flags & VMTAP_NATIVE ? VMT_MODE_NATIVE : 0) |
                (options->flags & VMTAP_LINES ? VMT_MODE_LINES : 0);
+    if (options->flags & VMTAP_COARSE)
+        return flight | VMT_MODE_TICK | VMT_MODE_COARSE;
     return flight | (options->flags & VMTAP_TRACE ? VMT_MODE_TRACE : VMT_MODE_TICK);
 }
 

@@ -18,7 +18,7 @@ const struct vmt_option vmt_options[] = {
     {"buffer", "VMTAP_BUFFER", "a size of at least 64k, such as 16M", 0},
     {"last", "VMTAP_LAST", "a time such as 30s or 5min, or a size of at least 64k such as 16MB", 0},
     {"duration", "VMTAP_DURATION", "a time, such as 30s or 5min", 0},
-    {"trace", "VMTAP_TRACE", "1 or 0", VMTAP_TRACE},
+    {"trace", "VMTAP_TRACE", "1, 0 or coarse", VMTAP_TRACE},
     {"check", "VMTAP_CHECK", "1 or 0", VMTAP_CHECK},
     {"native", "VMTAP_NATIVE", "1 or 0", VMTAP_NATIVE},
     {"lines", "VMTAP_LINES", "1 or 0", VMTAP_LINES},
@@ -29,6 +29,12 @@ const struct vmt_option vmt_options[] = {
 static bool set_flag(struct vmtap_options *options, uint64_t flag, const char *text)
 {
     bool on = !strcmp(text, "1") || !strcmp(text, "true");
+    if (flag == VMTAP_TRACE) {
+        bool coarse = !strcmp(text, "coarse");
+        options->flags =
+            coarse ? options->flags | VMTAP_COARSE : options->flags & ~(uint64_t)VMTAP_COARSE;
+        on |= coarse;
+    }
     options->flags = on ? options->flags | flag : options->flags & ~flag;
     return on || !strcmp(text, "0") || !strcmp(text, "false");
 }
@@ -102,13 +108,15 @@ const char *vmt_options_get(const struct vmtap_options *options, const struct vm
     case DURATION:
         return number(buffer, options->duration_ns, "ns");
     default:
+        if (option->flag == VMTAP_TRACE && (options->flags & VMTAP_COARSE))
+            return "coarse";
         return options->flags & option->flag ? "1" : NULL;
     }
 }
 
 static const char *find_problem(const struct vmtap_options *options)
 {
-    uint64_t known = 0;
+    uint64_t known = VMTAP_COARSE;
     for (const struct vmt_option *option = vmt_options; option->name; option++)
         known |= option->flag;
     if (options->flags & ~known)
@@ -121,7 +129,7 @@ static const char *find_problem(const struct vmtap_options *options)
     if ((options->interval_ns | options->alloc_bytes | options->duration_ns) >> 62)
         return "a value is too large";
     if ((options->flags & VMTAP_TRACE) && (options->flags & (VMTAP_NATIVE | VMTAP_LINES)))
-        return "a trace takes no samples, so it has no native frames or lines";
+        return "a trace has no native frames or lines";
     return NULL;
 }
 
@@ -138,6 +146,8 @@ const char *vmt_options_complete(struct vmtap_options *options, const struct vmt
     options->size = sizeof *options;
     if (!options->path)
         options->path = VMT_DEFAULT_PATH;
+    if (options->flags & VMTAP_COARSE)
+        options->flags |= VMTAP_TRACE;
     if (!options->interval_ns)
         options->interval_ns = 1000000;
     if (!options->buffer_bytes)

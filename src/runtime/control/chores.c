@@ -22,6 +22,9 @@ static void answer_for(vmt_state *state, struct vmt_os_thread *thread, bool fina
                tick > state->sampler.mark.time) {
         /* The tick has 16 bits: a context that misses it for long could see its old value again. */
         vmt_state_force_call(state);
+        /* The engine appends to a coarse trace with no lock, so nobody else may. */
+        if (state->emitter.settings.mode & VMT_MODE_COARSE)
+            return;
         vmt_sampler_answer_remotely(&state->sampler, tick);
         if (final)
             vmt_sampler_give_up(&state->sampler, tick);
