@@ -60,7 +60,11 @@ struct vmtap_engine {
     void (*interrupt)(struct vmtap_context *context);
     /* Names the plug-in with which `vmtap stack` reads this engine. See <vmtap/walk.h>. */
     const struct vmtap_walker *walker;
+    uint64_t flags;
 };
+
+/* In `flags`: the engine never reports a call, so it can be sampled but not traced. */
+#define VMTAP_NO_CALL_SITES 1U
 
 /* The reason of a thread switch. */
 enum vmtap_switch {
@@ -133,7 +137,15 @@ VMTAP_API_ void vmtap_context_forbid(struct vmtap_context *context);
 /* The context's pseudo-stack, whose address holds until the context is freed. NULL: no memory. */
 VMTAP_API_ struct vmtap_stack *vmtap_context_stack(struct vmtap_context *context);
 
+/* With VMTAP_NO_CALL_SITES: publishes the walked stack for one probe's sake, or withdraws it. */
+VMTAP_API_ void vmtap_context_show_stack(struct vmtap_context *context, int shown);
+
 #else
+
+VMTAP_INLINE_ void vmtap_context_show_stack(struct vmtap_context *context, int shown)
+{
+    (void)context, (void)shown;
+}
 
 VMTAP_INLINE_ void vmtap_context_forbid(struct vmtap_context *context)
 {

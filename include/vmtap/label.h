@@ -27,6 +27,10 @@ VMTAP_BEGIN_C_
 /* Ids below this belong to constant labels, which are never freed. */
 #define VMTAP_LABEL_FIRST_ID_ 16
 
+/* A sample's innermost frame may have this text, to say that the one beneath ran as a JIT's code.
+ */
+#define VMTAP_COMPILED "[compiled]"
+
 struct vmtap_label_head_ {
     uint32_t length;
     uint32_t kind;

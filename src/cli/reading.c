@@ -7,7 +7,8 @@
 
 const char cli_input_help[] =
     "      --children        add the files of each FILE's child processes, FILE.PID\n"
-    "      --value VALUE     time, cpu, wait, samples, calls, bytes, objects, live, live-objects\n"
+    "      --value VALUE     time, cpu, wait, compiled, samples, calls, bytes, objects, live, "
+    "live-objects\n"
     "      --context NAME    only this context: its name, a pattern, or its id\n"
     "      --thread ID       only this thread of the engine, or this OS thread\n"
     "      --task NAME       only while such a task runs: its name, or a pattern\n"

@@ -203,11 +203,13 @@ static void write_total(FILE *out, const struct vmt_profile *profile)
         separator = "; ";
     }
     for (enum vmt_value value = VMT_CPU; value < VMT_VALUES; value++) {
-        bool usual = value == VMT_CALLS || value == VMT_BYTES || value == VMT_LIVE_BYTES;
+        bool usual = value == VMT_COMPILED || value == VMT_CALLS || value == VMT_BYTES ||
+                     value == VMT_LIVE_BYTES;
         if (!vmt_profile_has(profile, value) || (!usual && *separator == ';'))
             continue;
         fprintf(out, "%s%s %s", separator, vmt_amount(profile, value, total[value]).text,
                 value == VMT_BYTES        ? "allocated"
+                : value == VMT_COMPILED   ? "in compiled code"
                 : value == VMT_LIVE_BYTES ? "still live"
                                           : vmt_value_names[value].noun);
         separator = "; ";

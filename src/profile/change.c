@@ -156,7 +156,7 @@ static double variance_of(const struct vmt_grain *grain, const struct vmt_values
 {
     double amount = (double)values->of[grain->value];
     double samples = (double)values->of[VMT_SAMPLES];
-    if ((grain->value == VMT_WAIT || grain->value == VMT_CPU) && amount > 0)
+    if (grain->value >= VMT_CPU && grain->value <= VMT_COMPILED && amount > 0)
         samples *= amount / fmax(amount, (double)values->of[VMT_TIME]);
     double variance = amount > 0 ? grain->per_sample * samples : 0;
     if (grain->value != VMT_OBJECTS && grain->value != VMT_LIVE_OBJECTS)

@@ -203,6 +203,25 @@ static bool take_sample(struct vmt_feed *feed, struct vmt_lane *lane,
     return true;
 }
 
+/* The mark of compiled code is no function, so its sample counts for the frame beneath. */
+static bool take_marked_sample(struct vmt_feed *feed, struct vmt_lane *lane,
+                               const struct vmt_record *record, int64_t end)
+{
+    struct vmt_tree *tree = &feed->profile->tree;
+    uint32_t marked = lane->node;
+    if (strcmp(vmt_tree_text(tree, tree->nodes.at[marked].label), VMTAP_COMPILED) != 0)
+        return take_sample(feed, lane, record, end);
+    lane->node = tree->nodes.at[marked].parent;
+    uint32_t node = vmt_lane_node(lane);
+    uint64_t before = tree->nodes.at[node].self.of[VMT_TIME];
+    bool kept = take_sample(feed, lane, record, end);
+    struct vmt_values *self = &tree->nodes.at[node].self;
+    vmt_add(&self->of[VMT_COMPILED], self->of[VMT_TIME] - before);
+    vmt_add(&feed->process->compiled_time, record->as.sample.weight);
+    lane->node = marked;
+    return kept;
+}
+
 static void place(struct vmt_feed *feed, struct vmt_lane *lane, uint64_t os_thread, uint64_t thread)
 {
     lane->os_thread = os_thread ? os_thread : lane->os_thread;
@@ -277,7 +296,7 @@ __attribute__((noinline)) static void take_general(struct vmt_feed *feed, struct
         take_stack(feed, lane, record);
         break;
     case VMT_SAMPLE:
-        kept = take_sample(feed, lane, record, time);
+        kept = take_marked_sample(feed, lane, record, time);
         break;
     case VMT_ALLOC:
     case VMT_FREE:

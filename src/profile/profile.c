@@ -27,6 +27,8 @@ bool vmt_process_has(const struct vmt_process *process, enum vmt_value value)
         return value == process->folded_value;
     if (value == VMT_CPU || value == VMT_WAIT || value == VMT_SAMPLES)
         return !traced;
+    if (value == VMT_COMPILED)
+        return process->compiled_time;
     if (value == VMT_CALLS)
         return traced;
     return value == VMT_TIME || process->alloc_bytes || process->allocations;

@@ -19,6 +19,7 @@ struct vmt_process {
     uint64_t start, end;
     uint64_t events, samples, sampled_time, allocations;
     uint64_t not_sampled_time; /* the part of `sampled_time` whose stack is [not sampled] */
+    uint64_t compiled_time;    /* and the part that is marked VMTAP_COMPILED */
     uint64_t ticks, timer_cpu, active, elapsed; /* `active` is `elapsed` less the pauses */
     uint64_t dropped_events, dropped_samples, cut_stacks, discarded_bytes;
     uint32_t notes[4]; /* the first few things that the recorder could not do; then 0 */

@@ -11,9 +11,10 @@
 #include "profile/names.h"
 
 enum vmt_value {
-    VMT_TIME, /* wall time, in nanoseconds */
-    VMT_CPU,  /* the part of it that was spent on the CPU */
-    VMT_WAIT, /* and the rest */
+    VMT_TIME,     /* wall time, in nanoseconds */
+    VMT_CPU,      /* the part of it that was spent on the CPU */
+    VMT_WAIT,     /* and the rest */
+    VMT_COMPILED, /* the part of the time that a JIT's code ran, where the engine tells */
     VMT_SAMPLES,
     VMT_CALLS,
     VMT_BYTES, /* allocated */

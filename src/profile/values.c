@@ -9,6 +9,8 @@ const struct vmt_value_name vmt_value_names[VMT_VALUES] = {
     [VMT_TIME] = {"time", "time_ns", "time", "leave out --value"},
     [VMT_CPU] = {"cpu", "cpu_ns", "CPU time", SAMPLE},
     [VMT_WAIT] = {"wait", "wait_ns", "waiting time", SAMPLE},
+    [VMT_COMPILED] = {"compiled", "compiled_ns", "time in compiled code",
+                      "sample an engine with a JIT"},
     [VMT_SAMPLES] = {"samples", "samples", "samples", SAMPLE},
     [VMT_CALLS] = {"calls", "calls", "calls", "record with --trace"},
     [VMT_BYTES] = {"bytes", "bytes", "allocated bytes", ALLOC},
@@ -19,7 +21,7 @@ const struct vmt_value_name vmt_value_names[VMT_VALUES] = {
 
 vmt_show *vmt_unit_of(const struct vmt_profile *profile, enum vmt_value value)
 {
-    if (value <= VMT_WAIT && !profile->unitless)
+    if (value <= VMT_COMPILED && !profile->unitless)
         return vmt_duration;
     return value == VMT_BYTES || value == VMT_LIVE_BYTES ? vmt_size : vmt_count;
 }

@@ -36,6 +36,8 @@ static void put_function(const struct vmt_report *report, const struct vmt_funct
         vmt_put_number(sheet, NULL, "on CPU", 9, vmt_duration, self[VMT_CPU]);
         vmt_put_number(sheet, NULL, "waiting", 9, vmt_duration, self[VMT_WAIT]);
     }
+    if (value == VMT_TIME && report->values >> VMT_COMPILED & 1)
+        vmt_put_number(sheet, NULL, "compiled", 9, vmt_duration, self[VMT_COMPILED]);
     vmt_put_number(sheet, NULL, "total", 10, unit, function->total.of[value]);
     vmt_put_share(sheet, function->total.of[value], whole);
     if (report->shows_calls)

@@ -49,7 +49,8 @@ static void replay_for_check(vmt_state *state, const struct vmt_event_site *site
 
 static void seed_if_needed(vmt_state *state, const struct vmt_event_site *site)
 {
-    if (site->walkable && state->stack.pseudo.status == VMT_STACK_NEEDS_SEED)
+    if (site->walkable && state->stack.pseudo.status == VMT_STACK_NEEDS_SEED &&
+        !(state->engine.flags & VMTAP_NO_CALL_SITES))
         vmt_pseudo_seed(&state->stack.pseudo, site->thread, site->entering);
 }
 

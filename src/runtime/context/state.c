@@ -1,5 +1,6 @@
 #include "runtime/context/state.h"
 
+#include "runtime/context/no_calls.h"
 #include "runtime/record/code.h"
 #include "runtime/record/objects.h"
 
@@ -145,7 +146,7 @@ void vmt_state_configure(vmt_state *state, const struct vmt_record_settings *set
                          uint64_t tick)
 {
     static const struct vmt_record_settings none;
-    if (vmt_life_of(state) != VMT_OPEN)
+    if (vmt_life_of(state) != VMT_OPEN || vmt_lacks_calls(&state->engine, state->name, settings))
         settings = &none;
     if (state->emitter.settings.mode & VMT_MODE_SIGNAL)
         vmt_signals_release(&state->signals);
