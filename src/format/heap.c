@@ -8,18 +8,14 @@
 
 /* LeakSanitizer does not look for pointers in mapped pages. */
 #if defined(__SANITIZE_ADDRESS__)
-#define ALWAYS_MALLOC true
+#define ALWAYS_MALLOC
 #elif defined(__has_feature)
 #if __has_feature(address_sanitizer)
-#define ALWAYS_MALLOC true
+#define ALWAYS_MALLOC
 #endif
-#endif
-#ifndef ALWAYS_MALLOC
-#define ALWAYS_MALLOC false
 #endif
 
-/* A piece of OWN_PAGES or more goes back to the kernel when it is freed; malloc() may keep it. */
-enum { SLAB_SIZE = 16 << 10, OWN_PAGES = 64 << 10 };
+enum { SLAB_SIZE = 16 << 10 };
 
 /* Pages that one thread hands out from front to back. They go when the last piece is freed. */
 struct slab {
@@ -93,7 +89,7 @@ static void *allocate(size_t size, bool zeroed)
     struct piece *piece;
     if (size > SIZE_MAX / 2)
         return NULL;
-    if (avoids_malloc || (size >= OWN_PAGES && !ALWAYS_MALLOC)) {
+    if (avoids_malloc) {
         piece = take_from_slab(sizeof *piece + size);
     } else {
         vmt_heap_collect();
@@ -158,7 +154,10 @@ void *vmt_heap_grow(void *items, size_t *room, size_t needed, size_t item_size)
 
 void vmt_heap_avoid_malloc(bool avoid)
 {
-    avoids_malloc = avoid && !ALWAYS_MALLOC;
+#ifdef ALWAYS_MALLOC
+    avoid = false;
+#endif
+    avoids_malloc = avoid;
     release(open_slab);
     open_slab = NULL;
 }

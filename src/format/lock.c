@@ -41,8 +41,7 @@ bool vmt_lock_within(struct vmt_lock *lock, unsigned milliseconds)
             lock->cancel_state = cancel_state;
             return true;
         }
-        if (waited < milliseconds)
-            vmt_nap(1000000);
+        vmt_nap(1000000);
     }
     vmt_rank_leave(lock->rank);
     pthread_setcancelstate(cancel_state, &cancel_state);
