@@ -45,6 +45,9 @@ END {
     print "#define _SDT_NOTE_SEMAPHORE_USE(provider, name) \\"
     print "    __asm__ __volatile__(\"\" : : \"m\"(VMTAP_SEMAPHORE_##name));"
     print "#define STAP_SDT_ARG_CONSTRAINT nr\n"
+    # gcc sizes an asm by its lines, and so would not inline a helper that holds a probe's note.
+    print "#pragma push_macro(\"__volatile__\")\n#if !defined(__clang__) && __GNUC__ >= 9"
+    print "#undef __volatile__\n#define __volatile__ volatile __inline__\n#endif\n"
     for (p = 1; p <= probes; p++)
         if (!is_call(p))
             emit_probe(p)
@@ -53,6 +56,7 @@ END {
     for (p = 1; p <= probes; p++)
         if (is_call(p))
             emit_probe(p)
+    print "#pragma pop_macro(\"__volatile__\")"
     for (m = 1; m <= count; m++)
         printf "#pragma pop_macro(\"%s\")\n", replaced[m]
     print "#ifdef __clang__\n#pragma clang diagnostic pop\n#endif"
