@@ -15,6 +15,7 @@
 #include <vmtap/control.h>
 #include <vmtap/counter.h>
 #include <vmtap/label.h>
+#include <vmtap/names.h>
 #include <vmtap/probes.h>
 
 VMTAP_BEGIN_C_
@@ -99,6 +100,38 @@ VMTAP_STATIC_ void vmtap_unload_(void)
     vmtap_on_unload_(&vmtap_word_);
 }
 
+/* NULL until an execution of this binary's has begun on the OS thread. */
+VMTAP_DECLARED_PER_BINARY_ __thread struct vmtap_os_thread_ *vmtap_os_thread_here_;
+VMTAP_PER_BINARY_ __thread struct vmtap_os_thread_ *vmtap_os_thread_here_ = NULL;
+
+/* Not 0 if a tracer is attached that the word does not show. */
+#ifdef VMTAP_SDT_H
+#define VMTAP_TRACED_ELSEWHERE_() 0
+#else
+#define VMTAP_TRACED_ELSEWHERE_() vmtap_enabled_()
+#endif
+
+/* After a change of `entered`: a recording that began just now may not have seen it. */
+VMTAP_INLINE_ int vmtap_overtaken_(void)
+{
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    return VMTAP_UNLIKELY_(VMTAP_WORD_() != 0);
+}
+
+/* Out of line, and each with few arguments, so that a site keeps no registers for them. */
+static VMTAP_OPAQUE_ __attribute__((cold)) void
+vmtap_begin_slowly_(struct vmtap_context *context, uint64_t thread, const char *name)
+{
+    VMTAP_ALWAYS_(context, EXECUTE_BEGIN, thread, 0, 0, name);
+    if (!vmtap_os_thread_here_)
+        vmtap_os_thread_here_ = vmtap_own_os_thread_();
+}
+
+static VMTAP_OPAQUE_ __attribute__((cold)) void vmtap_catch_up_(struct vmtap_context *context)
+{
+    VMTAP_ALWAYS_(context, POLL, 0, 1, 0, NULL);
+}
+
 #else
 
 #define VMTAP_ALWAYS_(context, event, thread, first, second, name)                                 \
@@ -126,6 +159,7 @@ VMTAP_STATIC_ void vmtap_context_new(struct vmtap_context *context, uint64_t thr
 {
     memset(context, 0, sizeof *context);
     context->name_ = name;
+    context->chain.thread = thread;
     VMTAP_CONTEXT_NEW(VMTAP_ID(context), thread, VMTAP_TEXT_(name));
 #if VMTAP_LINKED
     {
@@ -140,32 +174,71 @@ VMTAP_STATIC_ void vmtap_context_new(struct vmtap_context *context, uint64_t thr
 #endif
 }
 
-/* Call it before the heap is torn down, and make no call with this context afterwards. */
+/*
+ * Call it before the heap is torn down. While the context's memory lasts, the calls that a teardown
+ * makes then do nothing: those of objects and the collector, vmtap_thread_free(),
+ * vmtap_code_unload(), and the scheduling and cancelling of tasks. Make no other.
+ */
 VMTAP_STATIC_ void vmtap_context_free(struct vmtap_context *context, uint64_t thread)
 {
     VMTAP_CONTEXT_FREE(VMTAP_ID(context), thread, VMTAP_TEXT_(context->name_));
 #if VMTAP_LINKED
     vmtap_on_context_free_(context);
 #endif
+    context->closed_ = 1;
+}
+
+VMTAP_INLINE_ int vmtap_context_is_freed(const struct vmtap_context *context)
+{
+    return VMTAP_UNLIKELY_(context->closed_);
 }
 
 /*
  * The host enters and leaves the engine, both on one OS thread. Only time inside an execution is
- * profiled. These two call the library even while detached: a profiler that starts later must know
- * which context runs.
+ * profiled. A profiler that starts later must know which context runs, so while nobody listens an
+ * OS thread's outermost execution leaves a note for it. One inside another calls the library.
  */
 VMTAP_INLINE_ void vmtap_execute_begin(struct vmtap_context *context, uint64_t thread,
                                        const char *name)
 {
     VMTAP_EXECUTE_BEGIN(VMTAP_ID(context), thread, VMTAP_TEXT_(name));
-    VMTAP_ALWAYS_(context, EXECUTE_BEGIN, thread, 0, 0, name);
+#if VMTAP_LINKED
+    {
+        struct vmtap_os_thread_ *self = vmtap_os_thread_here_;
+        if (VMTAP_UNLIKELY_(!self || (VMTAP_WORD_() | VMTAP_LOAD_(context->quiet) | self->entered |
+                                      VMTAP_TRACED_ELSEWHERE_()))) {
+            vmtap_begin_slowly_(context, thread, name);
+            return;
+        }
+        context->entered_++;
+        VMTAP_STORE_(self->thread, thread);
+        /* Keeps the thread and the state's making before the note, for whoever adopts it. */
+        __atomic_store_n(&self->entered, (uintptr_t)context->state_, __ATOMIC_RELEASE);
+        if (vmtap_overtaken_())
+            vmtap_catch_up_(context);
+    }
+#endif
 }
 
 VMTAP_INLINE_ void vmtap_execute_end(struct vmtap_context *context, uint64_t thread,
                                      const char *name)
 {
     VMTAP_EXECUTE_END(VMTAP_ID(context), thread, VMTAP_TEXT_(name));
-    VMTAP_ALWAYS_(context, EXECUTE_END, thread, 0, 0, name);
+#if VMTAP_LINKED
+    {
+        struct vmtap_os_thread_ *self = vmtap_os_thread_here_;
+        if (VMTAP_UNLIKELY_(!self || ((self->entered ^ (uintptr_t)context->state_) |
+                                      VMTAP_LOAD_(context->quiet)))) {
+            VMTAP_ALWAYS_(context, EXECUTE_END, thread, 0, 0, name);
+            return;
+        }
+        VMTAP_STORE_(self->entered, 0);
+        if (vmtap_overtaken_())
+            vmtap_catch_up_(context);
+        else
+            context->entered_--;
+    }
+#endif
 }
 
 /* Calls */
@@ -322,6 +395,57 @@ VMTAP_INLINE_ void vmtap_thread_switch(struct vmtap_context *context, uint64_t t
     vmtap_thread_switch_at(context, thread, previous, reason, 0);
 }
 
+/* The next four make that call, and keep the context's `chain`. */
+
+VMTAP_INLINE_ void vmtap_thread_resume_at(struct vmtap_context *context, uint64_t thread,
+                                          struct vmtap_link *link, uint64_t native)
+{
+    vmtap_thread_switch_at(context, thread, context->chain.thread, VMTAP_RESUMED, native);
+    link->below = context->chain;
+    link->native = native;
+    context->chain.thread = thread;
+    context->chain.link = link;
+}
+
+/* The running thread resumes `thread`, which is not in the chain. */
+VMTAP_INLINE_ void vmtap_thread_resume(struct vmtap_context *context, uint64_t thread,
+                                       struct vmtap_link *link)
+{
+    vmtap_thread_resume_at(context, thread, link, 0);
+}
+
+/* The running thread gives way to its resumer. `reason` is VMTAP_YIELDED or VMTAP_ENDED. */
+VMTAP_INLINE_ void vmtap_thread_yield(struct vmtap_context *context, enum vmtap_switch reason)
+{
+    vmtap_thread_switch(context, context->chain.link->below.thread, context->chain.thread, reason);
+    context->chain = context->chain.link->below;
+}
+
+/* The chain becomes `to`. The threads that the two do not share yield, or are resumed. */
+VMTAP_STATIC_ void vmtap_thread_transfer(struct vmtap_context *context, struct vmtap_chain to)
+{
+    size_t links = vmtap_chain_links_(context->chain);
+    size_t wanted = vmtap_chain_links_(to);
+    struct vmtap_chain shared;
+    for (; links > wanted; links--)
+        vmtap_thread_yield(context, VMTAP_YIELDED);
+    shared = vmtap_chain_without_(to, wanted - links);
+    for (; links > 0 && context->chain.link != shared.link; links--) {
+        vmtap_thread_yield(context, VMTAP_YIELDED);
+        shared = shared.link->below;
+    }
+    if (context->chain.thread != shared.thread) {
+        vmtap_thread_switch(context, shared.thread, context->chain.thread, VMTAP_REPLACED);
+        context->chain = shared;
+    }
+    /* Links lead down, so each step up costs a pass. That is paid only while someone listens. */
+    while (links < wanted && (VMTAP_LISTENING_(context) || VMTAP_THREAD_SWITCH_ENABLED())) {
+        shared = vmtap_chain_without_(to, wanted - ++links);
+        vmtap_thread_resume_at(context, shared.thread, shared.link, shared.link->native);
+    }
+    context->chain = to;
+}
+
 /* An engine without a walker lists the frames of a resumed thread, outermost first, while this
  * is 1. */
 VMTAP_INLINE_ int vmtap_frames_wanted(const struct vmtap_context *context)
@@ -337,6 +461,8 @@ VMTAP_INLINE_ void vmtap_thread_frame(struct vmtap_context *context, uint64_t th
 
 VMTAP_INLINE_ void vmtap_thread_free(struct vmtap_context *context, uint64_t thread)
 {
+    if (vmtap_context_is_freed(context))
+        return;
     VMTAP_THREAD_FREE(VMTAP_ID(context), thread);
     VMTAP_REPORT_(context, THREAD_FREE, thread, 0, 0, NULL);
 }
@@ -369,6 +495,8 @@ VMTAP_INLINE_ void vmtap_code_load(struct vmtap_context *context, uint64_t threa
 VMTAP_INLINE_ void vmtap_code_unload(struct vmtap_context *context, uint64_t thread,
                                      uint64_t address, uint64_t bytes, const char *label)
 {
+    if (vmtap_context_is_freed(context))
+        return;
     VMTAP_CODE_UNLOAD(VMTAP_ID(context), thread, address, bytes, VMTAP_TEXT_(label));
     VMTAP_ALWAYS_(context, CODE_UNLOAD, thread, address, bytes, label);
 }
@@ -378,6 +506,8 @@ VMTAP_INLINE_ void vmtap_code_unload(struct vmtap_context *context, uint64_t thr
 VMTAP_INLINE_ void vmtap_gc_begin(struct vmtap_context *context, uint64_t thread, uint64_t zone,
                                   const char *reason, uint64_t heap_bytes)
 {
+    if (vmtap_context_is_freed(context))
+        return;
     VMTAP_GC_BEGIN(VMTAP_ID(context), thread, zone, VMTAP_TEXT_(reason), heap_bytes);
 #if VMTAP_LINKED && !defined(VMTAP_SDT_H)
     /* This back end has no semaphores in the word, so the library learns of a tracer here. */
@@ -390,6 +520,8 @@ VMTAP_INLINE_ void vmtap_gc_begin(struct vmtap_context *context, uint64_t thread
 VMTAP_INLINE_ void vmtap_gc_end(struct vmtap_context *context, uint64_t thread, uint64_t zone,
                                 const char *reason, uint64_t heap_bytes)
 {
+    if (vmtap_context_is_freed(context))
+        return;
     VMTAP_GC_END(VMTAP_ID(context), thread, zone, VMTAP_TEXT_(reason), heap_bytes);
     VMTAP_REPORT_(context, GC_END, thread, zone, heap_bytes, reason);
 }
@@ -398,6 +530,8 @@ VMTAP_INLINE_ void vmtap_gc_end(struct vmtap_context *context, uint64_t thread, 
 VMTAP_INLINE_ void vmtap_gc_phase_begin(struct vmtap_context *context, uint64_t thread,
                                         uint64_t zone, const char *phase, int background)
 {
+    if (vmtap_context_is_freed(context))
+        return;
     VMTAP_GC_PHASE_BEGIN(VMTAP_ID(context), thread, zone, VMTAP_TEXT_(phase), background != 0);
     VMTAP_REPORT_(context, PHASE_BEGIN, thread, zone, background != 0, phase);
 }
@@ -405,6 +539,8 @@ VMTAP_INLINE_ void vmtap_gc_phase_begin(struct vmtap_context *context, uint64_t 
 VMTAP_INLINE_ void vmtap_gc_phase_end(struct vmtap_context *context, uint64_t thread, uint64_t zone,
                                       const char *phase, int background)
 {
+    if (vmtap_context_is_freed(context))
+        return;
     VMTAP_GC_PHASE_END(VMTAP_ID(context), thread, zone, VMTAP_TEXT_(phase), background != 0);
     VMTAP_REPORT_(context, PHASE_END, thread, zone, background != 0, phase);
 }
@@ -438,6 +574,8 @@ VMTAP_INLINE_ int vmtap_objects_wanted(const struct vmtap_context *context)
 VMTAP_INLINE_ void vmtap_object_alloc(struct vmtap_context *context, uint64_t thread,
                                       uint64_t address, uint64_t bytes, const char *kind)
 {
+    if (vmtap_context_is_freed(context))
+        return;
     VMTAP_OBJECT_ALLOC(VMTAP_ID(context), thread, address, bytes, VMTAP_TEXT_(kind));
     if (VMTAP_RECORDS_OBJECTS_(context) && (context->allocation_budget_ -= (int64_t)bytes) <= 0)
         VMTAP_ALWAYS_(context, ALLOC, thread, address, bytes, kind);
@@ -446,6 +584,8 @@ VMTAP_INLINE_ void vmtap_object_alloc(struct vmtap_context *context, uint64_t th
 VMTAP_INLINE_ void vmtap_object_free(struct vmtap_context *context, uint64_t thread,
                                      uint64_t address, uint64_t bytes, const char *kind)
 {
+    if (vmtap_context_is_freed(context))
+        return;
     VMTAP_OBJECT_FREE(VMTAP_ID(context), thread, address, bytes, VMTAP_TEXT_(kind));
     if (VMTAP_RECORDS_OBJECTS_(context) && context->sampled_[VMTAP_SAMPLED_SLOT_(address)])
         VMTAP_ALWAYS_(context, FREE, thread, address, bytes, kind);
@@ -454,6 +594,8 @@ VMTAP_INLINE_ void vmtap_object_free(struct vmtap_context *context, uint64_t thr
 VMTAP_INLINE_ void vmtap_object_move(struct vmtap_context *context, uint64_t thread,
                                      uint64_t old_address, uint64_t new_address)
 {
+    if (vmtap_context_is_freed(context))
+        return;
     VMTAP_OBJECT_MOVE(VMTAP_ID(context), thread, old_address, new_address);
     if (VMTAP_RECORDS_OBJECTS_(context) && context->sampled_[VMTAP_SAMPLED_SLOT_(old_address)])
         VMTAP_ALWAYS_(context, MOVE, thread, old_address, new_address, NULL);
@@ -464,6 +606,8 @@ VMTAP_INLINE_ void vmtap_object_move(struct vmtap_context *context, uint64_t thr
 VMTAP_INLINE_ void vmtap_task_schedule(struct vmtap_context *context, uint64_t thread,
                                        uint64_t task, const char *name)
 {
+    if (vmtap_context_is_freed(context))
+        return;
     VMTAP_TASK_SCHEDULE(VMTAP_ID(context), thread, task, VMTAP_TEXT_(name));
     VMTAP_REPORT_(context, TASK_SCHEDULE, thread, task, 0, name);
 }
@@ -471,6 +615,8 @@ VMTAP_INLINE_ void vmtap_task_schedule(struct vmtap_context *context, uint64_t t
 VMTAP_INLINE_ void vmtap_task_cancel(struct vmtap_context *context, uint64_t thread, uint64_t task,
                                      const char *name)
 {
+    if (vmtap_context_is_freed(context))
+        return;
     VMTAP_TASK_CANCEL(VMTAP_ID(context), thread, task, VMTAP_TEXT_(name));
     VMTAP_REPORT_(context, TASK_CANCEL, thread, task, 0, name);
 }

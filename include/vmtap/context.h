@@ -2,6 +2,7 @@
 #ifndef VMTAP_CONTEXT_H
 #define VMTAP_CONTEXT_H
 
+#include <vmtap/chain.h>
 #include <vmtap/stack.h>
 #include <vmtap/walk.h>
 #include <vmtap/word.h>
@@ -21,7 +22,10 @@ struct vmtap_context {
     struct vmtap_state_ *state_;
     const char *name_;
     const uint8_t *sampled_;
-    uint64_t reserved_[4];
+    uint32_t entered_; /* its executions that began inline, and that the library has not seen */
+    uint32_t closed_;
+    struct vmtap_chain chain;
+    uint64_t reserved_[1];
 };
 
 /* In wants_: the library needs events although the word is 0. */
@@ -116,6 +120,32 @@ struct vmtap_binary_ {
     void (*counter)(uint64_t context, uint64_t thread, const char *name, int64_t value);
 };
 
+/* The library's, for each OS thread. While `entered` is 0, an execution may begin inline. */
+struct vmtap_os_thread_ {
+    uintptr_t entered; /* that context's `state_` */
+    uint64_t thread;
+};
+
+/*
+ * A whole walker, for an engine that lets the context keep its chain. `frames` lists those of one
+ * thread, innermost first, and returns as a walker does.
+ */
+VMTAP_INLINE_ int vmtap_walk_threads(struct vmtap_context *context, struct vmtap_walk *walk,
+                                     int (*frames)(struct vmtap_context *context,
+                                                   struct vmtap_walk *walk, uint64_t thread))
+{
+    struct vmtap_chain chain = {walk->thread, NULL};
+    if (!walk->thread && !vmtap_walk_read(walk, &chain, &context->chain, sizeof chain))
+        return -1;
+    while (frames(context, walk, chain.thread) == 0) {
+        if (!chain.link)
+            return 0;
+        if (!vmtap_walk_read(walk, &chain, chain.link, sizeof chain))
+            break;
+    }
+    return -1;
+}
+
 #if VMTAP_LINKED
 
 /* Returns 1 for the first context of a binary. */
@@ -123,6 +153,7 @@ VMTAP_API_ int vmtap_on_context_new_(struct vmtap_context *context, uint64_t thr
                                      const struct vmtap_engine *engine,
                                      const struct vmtap_binary_ *binary, int forbidden);
 VMTAP_API_ void vmtap_on_context_free_(struct vmtap_context *context);
+VMTAP_API_ struct vmtap_os_thread_ *vmtap_own_os_thread_(void);
 VMTAP_API_ void vmtap_on_unload_(volatile struct vmtap_word *word);
 VMTAP_API_ void vmtap_on_entry_(struct vmtap_context *context, uint64_t thread, uint64_t frame,
                                 uint64_t parent, const char *label, uint64_t native);

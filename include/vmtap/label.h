@@ -62,6 +62,15 @@ VMTAP_STATIC_ uint64_t vmtap_label_id(const char *label)
     return id;
 }
 
+/* The path that vmtap_label_new_at() kept beside the text, or NULL. */
+VMTAP_STATIC_ const char *vmtap_label_path(const char *label)
+{
+    const struct vmtap_label_block_ *block = vmtap_label_block_of_(label);
+    if (vmtap_label_id(label) < VMTAP_LABEL_FIRST_ID_ || label[block->head.length - 1])
+        return NULL;
+    return label + ((const struct vmtap_label_place_ *)(const void *)block - 1)->path;
+}
+
 /* The label of a frame that cannot be named. */
 VMTAP_STATIC_ const char *vmtap_label_unknown(void)
 {
@@ -145,6 +154,22 @@ VMTAP_STATIC_ size_t vmtap_label_locate_(struct vmtap_label_place_ *place, char 
     return length;
 }
 
+/* Makes a label of the `length` bytes at `text`, which have room for the rest around them. */
+VMTAP_INLINE_ void vmtap_label_finish_(uint64_t id, char *text, size_t length, const char *path,
+                                       size_t path_length, int column)
+{
+    struct vmtap_label_block_ *block = vmtap_label_block_of_(text);
+    if (length > VMTAP_LABEL_MAX)
+        length = vmtap_label_shorten_(text, length);
+    if (path)
+        length = vmtap_label_locate_((struct vmtap_label_place_ *)(void *)block - 1, text, length,
+                                     path, path_length, column > 0 ? column : 0);
+    block->function = NULL;
+    block->head.length = (uint32_t)length;
+    block->head.kind = 0;
+    block->head.id = id;
+}
+
 /* Not inlined, or gcc warns of the shortening of labels that it can see are short. */
 static VMTAP_OPAQUE_ const char *vmtap_label_make_at_(uint64_t id, const char *name,
                                                       const char *file, int line, const char *path,
@@ -188,16 +213,7 @@ static VMTAP_OPAQUE_ const char *vmtap_label_make_at_(uint64_t id, const char *n
         at = vmtap_label_append_(at, digits, (size_t)(suffix + sizeof suffix - digits));
     }
     *at = '\0';
-    length = (size_t)(at - text);
-    if (length > VMTAP_LABEL_MAX)
-        length = vmtap_label_shorten_(text, length);
-    if (before)
-        length = vmtap_label_locate_((struct vmtap_label_place_ *)(void *)memory, text, length,
-                                     path, path_length, column > 0 ? column : 0);
-    block->function = NULL;
-    block->head.length = (uint32_t)length;
-    block->head.kind = 0;
-    block->head.id = id;
+    vmtap_label_finish_(id, text, (size_t)(at - text), before ? path : NULL, path_length, column);
     return text;
 }
 
@@ -210,11 +226,9 @@ VMTAP_STATIC_ const char *vmtap_label_make_(uint64_t id, const char *name, const
 VMTAP_STATIC_ void vmtap_label_destroy_(const char *label)
 {
     int saved = errno;
-    if (label && vmtap_label_id(label) >= VMTAP_LABEL_FIRST_ID_) {
-        struct vmtap_label_block_ *block = vmtap_label_block_of_(label);
-        free((char *)block -
-             (label[block->head.length - 1] ? 0 : sizeof(struct vmtap_label_place_)));
-    }
+    if (label && vmtap_label_id(label) >= VMTAP_LABEL_FIRST_ID_)
+        free((char *)vmtap_label_block_of_(label) -
+             (vmtap_label_path(label) ? sizeof(struct vmtap_label_place_) : 0));
     errno = saved;
 }
 
@@ -235,12 +249,16 @@ VMTAP_STATIC_ void vmtap_label_set_function(const char *label, const void *funct
  */
 #if VMTAP_LINKED
 
+/* Returns the first of `count` ids. */
+VMTAP_API_ uint64_t vmtap_label_ids_(size_t count);
 VMTAP_API_ const char *vmtap_label_new(const char *name, const char *file, int line);
 VMTAP_API_ const char *vmtap_label_new_at(const char *name, const char *file, int line,
                                           const char *path, int column);
 VMTAP_API_ void vmtap_label_free(const char *label);
 
 #elif defined(VMTAP_DISABLE)
+
+#define vmtap_label_ids_(count) 0
 
 VMTAP_INLINE_ const char *vmtap_label_new(const char *name, const char *file, int line)
 {
@@ -265,13 +283,17 @@ VMTAP_INLINE_ void vmtap_label_free(const char *label)
 VMTAP_DECLARED_PER_BINARY_ uint64_t vmtap_labels_made_;
 VMTAP_PER_BINARY_ uint64_t vmtap_labels_made_ = 0;
 
-VMTAP_STATIC_ const char *vmtap_label_new_at(const char *name, const char *file, int line,
-                                             const char *path, int column)
+VMTAP_STATIC_ uint64_t vmtap_label_ids_(size_t count)
 {
     /* The page of the counter keeps two engines of one process from sharing ids. */
     uint64_t first = (VMTAP_ID(&vmtap_labels_made_) >> 12 << 36) + VMTAP_LABEL_FIRST_ID_;
-    uint64_t id = first + __atomic_fetch_add(&vmtap_labels_made_, 1, __ATOMIC_RELAXED);
-    return vmtap_label_make_at_(id, name, file, line, path, column);
+    return first + __atomic_fetch_add(&vmtap_labels_made_, count, __ATOMIC_RELAXED);
+}
+
+VMTAP_STATIC_ const char *vmtap_label_new_at(const char *name, const char *file, int line,
+                                             const char *path, int column)
+{
+    return vmtap_label_make_at_(vmtap_label_ids_(1), name, file, line, path, column);
 }
 
 VMTAP_STATIC_ const char *vmtap_label_new(const char *name, const char *file, int line)

@@ -1,5 +1,6 @@
 /* The entry points for the life of a context, and of the binary that holds its engine. */
 #include "runtime/context/counter.h"
+#include "runtime/context/entered.h"
 #include "runtime/context/execution.h"
 #include "runtime/context/registry.h"
 #include "runtime/context/words.h"
@@ -73,7 +74,7 @@ void vmtap_on_context_free_(struct vmtap_context *context)
     vmt_state_lock(state);
     if (state->emitter.settings.mode & VMT_MODE_SIGNAL)
         vmt_signals_release(&state->signals);
-    vmt_execution_stop(state);
+    vmt_os_thread_stop(state);
     vmt_pseudo_keep(&state->stack.pseudo, false);
     if (state->emitter.stream)
         vmt_emit(&state->emitter, &(struct vmt_record){.type = VMT_CONTEXT_FREE}, false);
@@ -92,6 +93,16 @@ void vmtap_on_context_free_(struct vmtap_context *context)
     if (unused)
         free(state);
     errno = saved;
+}
+
+struct vmtap_os_thread_ *vmtap_own_os_thread_(void)
+{
+    int saved = errno;
+    struct vmt_os_thread *self = vmt_os_thread_self();
+    vmt_entered_take(self, false);
+    vmt_entered_allow(self);
+    errno = saved;
+    return &self->public;
 }
 
 void vmtap_context_forbid(struct vmtap_context *context)

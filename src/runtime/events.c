@@ -1,5 +1,6 @@
 /* The entry points of the facade: what each event does to the stack and to the recording. */
 #include "runtime/context/counter.h"
+#include "runtime/context/entered.h"
 #include "runtime/context/execution.h"
 #include "runtime/context/registry.h"
 #include "runtime/control/session.h"
@@ -17,6 +18,7 @@ struct event {
 static vmt_state *state_of(struct vmtap_context *context)
 {
     vmt_session_start_in_child();
+    vmt_entered_find(context);
     return context->state_;
 }
 
@@ -344,13 +346,14 @@ void vmtap_on_event_(struct vmtap_context *context, enum vmtap_event_ type, uint
     if (type == VMTAP_ON_POLL_ && !first && is_tracing(context->state_))
         return;
     int saved = errno;
-    vmt_state *state = state_of(context);
+    bool background = second && (type == VMTAP_ON_PHASE_BEGIN_ || type == VMTAP_ON_PHASE_END_);
+    vmt_state *state = background ? context->state_ : state_of(context);
     struct event event = {type, thread, first, second, name, VMTAP_ID(__builtin_dwarf_cfa())};
     if (state && type == VMTAP_ON_EXECUTE_BEGIN_)
         vmt_execution_begin(state, thread, name);
     else if (state && type == VMTAP_ON_EXECUTE_END_)
         vmt_execution_end(state, thread, name);
-    else if (state && second && (type == VMTAP_ON_PHASE_BEGIN_ || type == VMTAP_ON_PHASE_END_))
+    else if (state && background)
         note_background(state, &event);
     else if (state)
         handle(state, &event);

@@ -1,12 +1,16 @@
 #include <stdatomic.h>
 #include <vmtap/label.h>
 
+uint64_t vmtap_label_ids_(size_t count)
+{
+    static _Atomic uint64_t next = VMTAP_LABEL_FIRST_ID_;
+    return atomic_fetch_add_explicit(&next, count, memory_order_relaxed);
+}
+
 const char *vmtap_label_new_at(const char *name, const char *file, int line, const char *path,
                                int column)
 {
-    static _Atomic uint64_t next = VMTAP_LABEL_FIRST_ID_;
-    return vmtap_label_make_at_(atomic_fetch_add_explicit(&next, 1, memory_order_relaxed), name,
-                                file, line, path, column);
+    return vmtap_label_make_at_(vmtap_label_ids_(1), name, file, line, path, column);
 }
 
 const char *vmtap_label_new(const char *name, const char *file, int line)

@@ -1,5 +1,6 @@
 #include "runtime/context/broadcast.h"
 
+#include "runtime/context/entered.h"
 #include "runtime/context/registry.h"
 #include "runtime/record/shared.h"
 #include "runtime/sample/modules.h"
@@ -13,8 +14,10 @@ void vmt_broadcast_settings(const struct vmt_record_settings *settings)
         vmt_words_set_time(0);
     }
     vmt_registry_set_settings(settings);
-    if (settings->spool)
+    if (settings->spool) {
         vmt_words_set_ticker(VMT_RECORDER, true);
+        vmt_entered_adopt_all();
+    }
     for (vmt_state *state = NULL; (state = vmt_registry_next(state));) {
         if (vmt_state_visit(state)) {
             vmt_state_configure(state, settings, vmt_words_time());

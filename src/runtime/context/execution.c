@@ -1,5 +1,6 @@
 #include "runtime/context/execution.h"
 
+#include "runtime/context/entered.h"
 #include "runtime/context/registry.h"
 
 #include <stdlib.h>
@@ -19,36 +20,16 @@ static void show_in_trace(vmt_state *state)
 
 static inline void start_running(vmt_state *state, struct vmt_os_thread *os_thread)
 {
-    state->run.running = true;
-    state->run.owner = os_thread;
-    state->run.os_thread = os_thread->id;
-    state->sampler.meter = os_thread->listed_meter;
-    /* Keeps the state's making before the timer's first look at it. */
-    atomic_store_explicit(&os_thread->running, state, memory_order_release);
-    vmt_publish_cell(&state->tracers, &os_thread->cell);
-    if (state->emitter.settings.interval)
-        vmt_sampler_restart(&state->sampler, latest_tick(state, os_thread));
+    vmt_os_thread_run(os_thread, state, latest_tick(state, os_thread));
     show_in_trace(state);
-}
-
-void vmt_execution_stop(vmt_state *state)
-{
-    state->run.running = false;
-    state->sampler.meter = NULL;
-}
-
-static inline void leave_thread(struct vmt_os_thread *os_thread)
-{
-    atomic_store_explicit(&os_thread->running, NULL, memory_order_relaxed);
-    atomic_store_explicit(&os_thread->cell.stack, 0, memory_order_relaxed);
 }
 
 static inline void stop_running(vmt_state *state, struct vmt_os_thread *os_thread)
 {
     if (state->run.running && vmt_records(&state->emitter.settings, VMT_MODE_SIGNAL))
         vmt_signals_leave(&state->signals, &os_thread->target);
-    vmt_execution_stop(state);
-    leave_thread(os_thread);
+    vmt_os_thread_stop(state);
+    vmt_os_thread_leave(os_thread);
     show_in_trace(state);
 }
 
@@ -96,6 +77,7 @@ void vmt_execution_begin(vmt_state *state, uint64_t thread, const char *name)
     struct vmt_event_site site = {
         .thread = thread, .walkable = true, .ask_tracers = true, .callbacks = VMT_DUE_CALLBACKS};
     struct vmt_os_thread *os_thread = vmt_os_thread_self();
+    vmt_entered_take(os_thread, false);
     struct vmt_execution *next = &os_thread->executions[os_thread->depth];
     bool repeats = os_thread->depth && next[-1].state == state;
     bool fits = !repeats && os_thread->depth < VMT_MAX_NESTING;
@@ -105,6 +87,7 @@ void vmt_execution_begin(vmt_state *state, uint64_t thread, const char *name)
     if (fits) {
         *next = (struct vmt_execution){state, 0};
         os_thread->depth++;
+        vmt_entered_allow(os_thread);
         if (!state->run.executions)
             state->run.root_thread = thread;
         state->run.executions++;
@@ -126,7 +109,7 @@ static void lose_with_thread(vmt_state *state, const struct vmt_os_thread *os_th
         vmt_signals_leave(&state->signals, &os_thread->target);
     if (state->run.running && vmt_records(settings, VMT_MODE_TICK))
         vmt_sampler_give_up(&state->sampler, latest_tick(state, os_thread));
-    vmt_execution_stop(state);
+    vmt_os_thread_stop(state);
     vmt_sampler_forget_stack(&state->sampler);
     vmt_state_distrust(state, true);
     show_in_trace(state);
@@ -136,12 +119,13 @@ static void lose_with_thread(vmt_state *state, const struct vmt_os_thread *os_th
 static void pop_execution(struct vmt_os_thread *os_thread, bool gone)
 {
     vmt_state *state = os_thread->executions[--os_thread->depth].state;
-    leave_thread(os_thread);
+    vmt_entered_allow(os_thread);
+    vmt_os_thread_leave(os_thread);
     vmt_state_lock(state);
     if (state->run.owner == os_thread && gone && vmt_life_of(state) < VMT_UNLOADED)
         lose_with_thread(state, os_thread);
     else if (state->run.owner == os_thread)
-        vmt_execution_stop(state);
+        vmt_os_thread_stop(state);
     bool unused = --state->run.executions == 0 && vmt_life_of(state) == VMT_FREED;
     vmt_state_unlock(state);
     if (unused) {
@@ -165,6 +149,7 @@ void vmt_execution_end(vmt_state *state, uint64_t thread, const char *name)
     struct vmt_event_site site = {
         .thread = thread, .walkable = true, .callbacks = VMT_DUE_CALLBACKS};
     struct vmt_os_thread *os_thread = vmt_os_thread_self();
+    vmt_entered_take(os_thread, false);
     unsigned depth = depth_of(os_thread, state);
     while (depth && os_thread->depth > depth)
         pop_execution(os_thread, false);
@@ -177,11 +162,12 @@ void vmt_execution_end(vmt_state *state, uint64_t thread, const char *name)
             start_running(state, os_thread);
     } else if (depth) {
         os_thread->depth--;
+        vmt_entered_allow(os_thread);
         state->run.executions--;
         vmt_stack_leave_execution(&state->stack);
         stop_running(state, os_thread);
     } else {
-        vmt_execution_stop(state);
+        vmt_os_thread_stop(state);
     }
     vmt_site_end(state, &site);
     if (depth > 1 && !repeats)
@@ -192,6 +178,8 @@ void vmt_execution_abandon(vmt_state *state)
 {
     struct vmt_os_thread *os_thread = &vmt_this_thread;
     bool any = false;
+    vmt_entered_find(state->context);
+    vmt_entered_take(os_thread, false);
     for (unsigned depth; (depth = depth_of(os_thread, state)) != 0; any = true)
         while (os_thread->depth >= depth)
             pop_execution(os_thread, false);
@@ -201,12 +189,14 @@ void vmt_execution_abandon(vmt_state *state)
 
 void vmt_execution_abandon_all(struct vmt_os_thread *os_thread)
 {
+    vmt_entered_take(os_thread, true);
     while (os_thread->depth)
         pop_execution(os_thread, true);
 }
 
 void vmt_execution_poll(enum vmt_callbacks callbacks)
 {
+    vmt_entered_take(&vmt_this_thread, false);
     vmt_state *state = innermost(&vmt_this_thread);
     if (state)
         vmt_site_poll(state, callbacks);
@@ -220,7 +210,7 @@ void vmt_execution_after_fork(void)
         if (state) {
             vmt_state_lock(state);
             if (state->run.owner == other)
-                vmt_execution_stop(state);
+                vmt_os_thread_stop(state);
             vmt_state_unlock(state);
         }
     }

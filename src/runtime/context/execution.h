@@ -19,7 +19,4 @@ void vmt_execution_poll(enum vmt_callbacks callbacks);
 /* In the child of a fork, under the registry's lock. It touches only contexts that were running. */
 void vmt_execution_after_fork(void);
 
-/* With the context's lock: it runs no more, on whichever OS thread. */
-void vmt_execution_stop(vmt_state *state);
-
 #endif

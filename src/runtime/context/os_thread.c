@@ -61,6 +61,7 @@ bool vmt_os_thread_unlist(struct vmt_os_thread *thread)
     }
     /* A later destructor of the host's may use an engine, and so enlist the thread again. */
     thread->id = 0;
+    VMTAP_STORE_(thread->public.entered, VMT_THREAD_BUSY);
     thread->listed_meter = NULL;
     bool any = first || !has_key;
     vmt_registry_unlock();
@@ -81,7 +82,8 @@ void vmt_os_threads_after_fork(void)
 
 vmt_state *vmt_os_thread_lock_running(const struct vmt_os_thread *thread, bool wait)
 {
-    /* Pairs with the release in execution.c. The registry's lock keeps it from being freed. */
+    /* Pairs with the release in vmt_os_thread_run(). The registry's lock keeps it from being freed.
+     */
     vmt_state *state = atomic_load_explicit(&thread->running, memory_order_acquire);
     if (!state || !(wait ? vmt_state_visit(state) : vmt_state_try_lock(state)))
         return NULL;

@@ -7,7 +7,13 @@
 /* Executions that nest deeper than this on one OS thread count as part of the last. */
 enum { VMT_MAX_NESTING = 32 };
 
+/* In `public.entered`: the next execution must call the library. */
+enum { VMT_THREAD_BUSY = 1 };
+
 struct vmt_os_thread {
+    /* entered.c's. `adopted` changes under that context's lock. */
+    struct vmtap_os_thread_ public;
+    vmt_state *_Atomic adopted;
     struct vmt_cell cell;
     uint64_t id;                    /* 0 until it has enlisted */
     struct vmt_meter *listed_meter; /* NULL if nobody would hear of the thread's end */
@@ -43,6 +49,33 @@ static inline struct vmt_os_thread *vmt_os_thread_self(void)
     if (__builtin_expect(!thread->id, 0))
         vmt_os_thread_enlist(thread);
     return thread;
+}
+
+/* With the context's lock: time on `thread` is its own, from `tick` or the recording's start. */
+static inline void vmt_os_thread_run(struct vmt_os_thread *thread, vmt_state *state, uint64_t tick)
+{
+    state->run.running = true;
+    state->run.owner = thread;
+    state->run.os_thread = thread->id;
+    state->sampler.meter = thread->listed_meter;
+    /* Keeps the state's making before the timer's first look at it. */
+    atomic_store_explicit(&thread->running, state, memory_order_release);
+    vmt_publish_cell(&state->tracers, &thread->cell);
+    if (state->emitter.settings.interval)
+        vmt_sampler_restart(&state->sampler, tick);
+}
+
+/* With the context's lock: it runs no more, on whichever OS thread. */
+static inline void vmt_os_thread_stop(vmt_state *state)
+{
+    state->run.running = false;
+    state->sampler.meter = NULL;
+}
+
+static inline void vmt_os_thread_leave(struct vmt_os_thread *thread)
+{
+    atomic_store_explicit(&thread->running, NULL, memory_order_relaxed);
+    atomic_store_explicit(&thread->cell.stack, 0, memory_order_relaxed);
 }
 
 /* The rest need the registry's lock. */

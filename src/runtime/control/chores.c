@@ -1,6 +1,7 @@
 #include "runtime/control/chores.h"
 
 #include "runtime/context/counter.h"
+#include "runtime/context/entered.h"
 #include "runtime/context/execution.h"
 #include "runtime/context/interrupt.h"
 #include "runtime/context/registry.h"
@@ -102,6 +103,7 @@ void vmt_chores_routine(uint64_t now)
 {
     vmt_registry_lock();
     const struct vmt_record_settings *settings = vmt_registry_settings();
+    vmt_entered_adopt_all();
     visit_running(now, false);
     visit_in_turn(now);
     note_modules();

@@ -2,10 +2,13 @@
 
 #include "format/heap.h"
 
+/* A remote walk can go round links that a running engine has half changed, and list nothing. */
+enum { SPARE_READS = 1 << 16, READS_FOR_A_FRAME = 64 };
+
 struct walk {
     struct vmtap_walk public;
     struct vmt_walker *walker;
-    size_t limit;
+    size_t limit, reads;
     struct vmt_peek *peek;
     bool cut, failed;
 };
@@ -25,19 +28,34 @@ static bool make_room(struct vmt_walker *walker, size_t needed)
     return grown != NULL;
 }
 
+/* Asked each time that the room doubles, this soon finds any circle. */
+static bool circles(const struct vmtap_frame *frames, size_t count)
+{
+    const struct vmtap_frame *last = &frames[count - 1];
+    for (const struct vmtap_frame *frame = frames; frame < last; frame++)
+        if (frame->frame == last->frame && frame->thread == last->thread)
+            return true;
+    return false;
+}
+
 static int grow(struct vmtap_walk *public)
 {
     struct walk *walk = (struct walk *)public;
     size_t used = (size_t)(public->next_ - walk->walker->frames);
     walk->cut = used == walk->limit;
-    walk->failed = !walk->cut && !make_room(walk->walker, used + 1);
+    /* The engine's own cut walks are frequent, and their limit ends them. */
+    walk->failed = ((walk->peek || !walk->cut) && circles(walk->walker->frames, used)) ||
+                   (!walk->cut && !make_room(walk->walker, used + 1));
     set_end(walk, used);
     return !walk->cut && !walk->failed;
 }
 
 static int read_remotely(struct vmtap_walk *public, void *to, const void *from, size_t size)
 {
-    return vmt_peek(((struct walk *)public)->peek, to, from, size);
+    struct walk *walk = (struct walk *)public;
+    size_t listed = (size_t)(public->next_ - walk->walker->frames);
+    return ++walk->reads <= SPARE_READS + listed * READS_FOR_A_FRAME &&
+           vmt_peek(walk->peek, to, from, size);
 }
 
 bool vmt_walk(struct vmt_walker *walker, const struct vmt_walk_request *request,
