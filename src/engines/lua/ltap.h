@@ -19,33 +19,16 @@ struct Zio;
 
 /* A stay of the engine in one thread, from the C call that entered it until that call ends. */
 typedef struct luaP_Visit {
-    lua_State *thread;
-    int resumer;   /* the visit beneath it in the resumer chain, or -1 */
-    int previous;  /* the visit that was current before it */
-    int reentered; /* the thread was in the chain already */
-    int executes;  /* it began an execution */
-    lua_State *outer_thread;
-    const void *outer_context;
-    uint64_t native; /* the stack pointer of that call */
+    struct vmtap_link link; /* `below` is the chain to go back to */
+    lua_State *outer;       /* luaP_running before it */
 } luaP_Visit;
-
-typedef struct luaP_Name {
-    lua_CFunction function;
-    const char *label;
-    const char *replaced; /* an earlier label, which a live frame may still use */
-    uint64_t settled;     /* which naming, by a module or by Lua itself, gave the label; or 0 */
-} luaP_Name;
 
 /* The first member of global_State, so that the context's id costs no arithmetic. */
 typedef struct luaP_State {
     struct vmtap_context context;
     luaP_Visit *visits;
-    int depth;
-    int current;
-    luaP_Name *names;
-    unsigned name_mask;
-    unsigned name_count;
-    uint64_t namings;
+    int depth, room;
+    struct vmtap_names names;
     const char *unnamed;
     struct luaP_Compile *compile; /* the innermost */
     const GCObject *freeing;
@@ -53,7 +36,6 @@ typedef struct luaP_State {
     int pauses;
     const char *reason;
     const char *phase;
-    int closed;
     struct vmtap_counter *heap;
 } luaP_State;
 
@@ -80,7 +62,7 @@ LUAP_FUNC void luaP_open(lua_State *L);
 LUAP_FUNC void luaP_closing(lua_State *L);
 LUAP_FUNC void luaP_close(lua_State *L);
 LUAP_FUNC void luaP_freethread(lua_State *L, lua_State *freed);
-LUAP_FUNC void luaP_visit(lua_State *L);
+LUAP_FUNC void luaP_transfer(luaP_State *tap, struct vmtap_chain to);
 LUAP_FUNC void luaP_leaveto(lua_State *L, int depth, int status);
 LUAP_FUNC void luaP_call(lua_State *L, StkId func, int results, int yieldable);
 /* Enters L and removes its frames. Returns the depth to leave to. */
@@ -89,9 +71,14 @@ LUAP_FUNC void luaP_unwind(lua_State *L, const struct CallInfo *ci);
 
 #define luaP_foreign(L) l_unlikely((L) != luaP_running)
 #define luaP_depth(L) (G(L)->tap.depth)
-#define luaP_enter(L) (luaP_foreign(L) ? luaP_visit(L) : (void)0)
+#define luaP_enter(L) (luaP_foreign(L) ? luaP_visit(&G(L)->tap, L) : (void)0)
+/* Where the visit is known to be the caller's own: a protected call catches all errors above it. */
+#define luaP_exit(L, to, status)                                                                   \
+    (luaP_depth(L) > (to) ? luaP_unvisit(&G(L)->tap, L, status) : (void)0)
 #define luaP_leave(L, to, status)                                                                  \
     (l_unlikely(luaP_depth(L) > (to)) ? luaP_leaveto(L, to, status) : (void)0)
+
+#define luaP_thread(chain) ((lua_State *)(uintptr_t)(chain).thread)
 
 /* Calls */
 
@@ -181,8 +168,6 @@ typedef struct luaP_Compile {
 #define luaP_token(ls)                                                                             \
     memcpy(&(ls)->tap.taken[(ls)->tap.count++ % LUAP_TOKENS], &(ls)->t, sizeof(ls)->t)
 
-#define luaP_nameslot(function, mask) ((unsigned)(VMTAP_ID(function) * 0x9e3779b1U >> 16) & (mask))
-
 /* `ls` is NULL for a function that has no name in the source, or no source. */
 LUAP_FUNC void luaP_label(lua_State *L, Proto *function, struct LexState *ls);
 /* The value on top of the stack is being stored under `key`, or under the value beneath it. */
@@ -190,23 +175,11 @@ LUAP_FUNC void luaP_stored(lua_State *L, const char *key);
 #define luaP_storing(L)                                                                            \
     (l_unlikely(ttisfunction(s2v(luaP_slot((L)->top) - 1))) ? luaP_storing_(L) : (void)0)
 LUAP_FUNC void luaP_storing_(lua_State *L);
-/* The label of a C function that was stored under no name, and now runs in `ci`. */
-LUAP_FUNC const char *luaP_called(lua_State *L, const struct CallInfo *ci, lua_CFunction function);
-LUAP_FUNC void luaP_freenames(luaP_State *tap);
+/* The label of a C function that runs in `ci`, which is NULL while the stack moves. */
+LUAP_FUNC const char *luaP_clabel(lua_State *L, const struct CallInfo *ci, lua_CFunction function);
 LUAP_FUNC void luaP_compile(lua_State *L, luaP_Compile *compile, const char *chunkname,
                             const struct Zio *input);
 LUAP_FUNC void luaP_compiled(lua_State *L, const luaP_Compile *compile, int status);
-
-static inline const char *luaP_clabel(const luaP_State *tap, lua_CFunction function)
-{
-    for (unsigned slot = luaP_nameslot(function, tap->name_mask);;
-         slot = (slot + 1) & tap->name_mask) {
-        if (tap->names[slot].function == function)
-            return tap->names[slot].label;
-        if (!tap->names[slot].function)
-            return tap->unnamed;
-    }
-}
 
 /* The heap: ltapheap.c */
 

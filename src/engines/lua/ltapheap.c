@@ -76,8 +76,6 @@ static size_t type_of_freed(const luaP_State *tap, const char *block)
 void luaP_resized_(lua_State *L, void *old, size_t old_size, void *block, size_t size)
 {
     luaP_State *tap = &G(L)->tap;
-    if (tap->closed)
-        return;
     tap->moved_stack = block;
     if (old)
         vmtap_object_free(&tap->context, VMTAP_ID(L), VMTAP_ID(old), old_size,

@@ -10,7 +10,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-enum { NAME_BYTES = 1024, FIRST_NAME_SLOTS = 512 };
+enum { NAME_BYTES = 1024 };
 
 _Static_assert(sizeof(((luaP_Tokens *)0)->taken[0]) == sizeof(Token), "Lua's Token has changed");
 
@@ -58,10 +58,12 @@ static const char *token_text(const luaP_Tokens *tokens, unsigned back)
 
 static size_t append(char name[NAME_BYTES], size_t length, const char *text)
 {
-    while (*text && length < NAME_BYTES - 1)
-        name[length++] = *text++;
-    name[length] = '\0';
-    return length;
+    size_t added = strlen(text);
+    if (added > NAME_BYTES - 1 - length)
+        added = NAME_BYTES - 1 - length;
+    memcpy(name + length, text, added);
+    name[length + added] = '\0';
+    return length + added;
 }
 
 /* The parser stands at the `(` of `function a.b:c(`, `a.b = function(` or `["a"] = function(`. */
@@ -133,62 +135,26 @@ void luaP_label(lua_State *L, Proto *function, struct LexState *ls)
     vmtap_label_set_function(function->label, function);
 }
 
-static luaP_Name *find_slot(luaP_Name *names, unsigned mask, lua_CFunction function)
+/*
+ * The first key that a function is stored under names it, until the first module that holds it.
+ * Many classes have a `send`, so such a label gets a path: the function's place in its page, which
+ * it keeps from run to run.
+ */
+static const char *name_by_key(lua_State *L, lua_CFunction function, const char *key)
 {
-    unsigned slot = luaP_nameslot(function, mask);
-    while (names[slot].function && names[slot].function != function)
-        slot = (slot + 1) & mask;
-    return &names[slot];
-}
-
-static int make_room(luaP_State *tap)
-{
-    if (tap->name_count < tap->name_mask / 2)
-        return 1;
-    unsigned mask = tap->name_mask ? tap->name_mask * 2 + 1 : FIRST_NAME_SLOTS - 1;
-    luaP_Name *names = calloc((size_t)mask + 1, sizeof *names);
-    if (!names)
-        return 0;
-    for (unsigned slot = 0; slot <= tap->name_mask; slot++)
-        if (tap->names[slot].function)
-            *find_slot(names, mask, tap->names[slot].function) = tap->names[slot];
-    if (tap->name_mask)
-        free(tap->names);
-    tap->names = names;
-    tap->name_mask = mask;
-    return 1;
-}
-
-/* The first key that a function is stored under names it, until the first module that holds it. */
-static void give_name(lua_State *L, lua_CFunction function, const char *name, uint64_t settled)
-{
-    luaP_State *tap = &G(L)->tap;
-    if (tap->closed || !make_room(tap))
-        return;
-    luaP_Name *slot = find_slot(tap->names, tap->name_mask, function);
-    /* A table's order changes from run to run, so of two keys in one module the lesser wins. */
-    int lesser = settled && slot->settled == settled && strcmp(name, slot->label) < 0;
-    if (slot->function && (slot->settled || !settled) && !lesser)
-        return;
-    tap->name_count += !slot->function;
-    if (lesser)
-        vmtap_label_free(slot->label);
-    else
-        slot->replaced = slot->label;
-    /* Many classes have a `send`. The place in its page is what a function keeps from run to run.
-     */
-    const char *digits = "0123456789abcdef";
     uint64_t address = VMTAP_ID(function);
+    const char *label = vmtap_names_find(&G(L)->tap.names, address);
+    const char *digits = "0123456789abcdef";
     const char path[] = {
         'C', '#', digits[address >> 8 & 15], digits[address >> 4 & 15], digits[address & 15], '\0'};
-    slot->label = vmtap_label_new_at(name, NULL, 0, settled ? NULL : path, 0);
-    slot->settled = settled;
-    slot->function = function;
+    return label ? label : vmtap_names_set(&G(L)->tap.names, address, key, path);
 }
 
 void luaP_name(lua_State *L, lua_CFunction function, const char *name)
 {
-    give_name(L, function, name, ++G(L)->tap.namings);
+    const char *label = vmtap_names_find(&G(L)->tap.names, VMTAP_ID(function));
+    if (!label || vmtap_label_path(label))
+        vmtap_names_set(&G(L)->tap.names, VMTAP_ID(function), name, NULL);
 }
 
 static lua_CFunction c_function(const TValue *value)
@@ -202,7 +168,7 @@ void luaP_stored(lua_State *L, const char *key)
 {
     lua_CFunction function = c_function(s2v(luaP_slot(L->top) - 1));
     if (function)
-        give_name(L, function, key, 0);
+        name_by_key(L, function, key);
 }
 
 void luaP_storing_(lua_State *L)
@@ -224,15 +190,17 @@ static int is_called_by_code(const CallInfo *ci)
 }
 
 /* The name of a variable says too little: one `f` may hold any function. */
-const char *luaP_called(lua_State *L, const CallInfo *ci, lua_CFunction function)
+const char *luaP_clabel(lua_State *L, const CallInfo *ci, lua_CFunction function)
 {
+    const char *label = vmtap_names_find(&G(L)->tap.names, VMTAP_ID(function));
+    if (label || !ci)
+        return label ? label : G(L)->tap.unnamed;
     lua_Debug call = {.i_ci = (CallInfo *)ci};
     int named = is_called_by_code(ci) && lua_getinfo(L, "n", &call) && call.name &&
                 (!strcmp(call.namewhat, "method") || !strcmp(call.namewhat, "field") ||
                  !strcmp(call.namewhat, "global")) &&
                 strcmp(call.name, "?") != 0 && strcmp(call.name, "integer index") != 0;
-    give_name(L, function, named ? call.name : G(L)->tap.unnamed, 0);
-    return luaP_clabel(&G(L)->tap, function);
+    return name_by_key(L, function, named ? call.name : G(L)->tap.unnamed);
 }
 
 void luaP_module(lua_State *L, const char *name)
@@ -243,28 +211,23 @@ void luaP_module(lua_State *L, const char *name)
     char whole[NAME_BYTES];
     size_t prefix = strcmp(name, "_G") ? append(whole, append(whole, 0, name), ".") : 0;
     const Table *table = hvalue(module);
-    uint64_t naming = ++G(L)->tap.namings;
+    struct vmtap_names *names = &G(L)->tap.names;
+    uint64_t first_id = UINT64_MAX; /* of the labels made here */
     for (int index = 0; index < sizenode(table); index++) {
         const Node *node = &table->node[index];
         lua_CFunction function = c_function(&node->i_val);
-        if (function && keyisshrstr(node)) {
-            append(whole, prefix, getstr(keystrval(node)));
-            give_name(L, function, whole, naming);
-        }
+        if (!function || !keyisshrstr(node))
+            continue;
+        append(whole, prefix, getstr(keystrval(node)));
+        const char *label = vmtap_names_find(names, VMTAP_ID(function));
+        /* A table's order changes from run to run, so of two keys in one module the lesser wins. */
+        if (label && !vmtap_label_path(label) &&
+            (vmtap_label_id(label) < first_id || strcmp(whole, label) >= 0))
+            continue;
+        label = vmtap_names_set(names, VMTAP_ID(function), whole, NULL);
+        if (first_id == UINT64_MAX && label != vmtap_label_unknown())
+            first_id = vmtap_label_id(label);
     }
-}
-
-void luaP_freenames(luaP_State *tap)
-{
-    for (unsigned slot = 0; slot <= tap->name_mask; slot++) {
-        if (tap->names[slot].function) {
-            vmtap_label_free(tap->names[slot].label);
-            vmtap_label_free(tap->names[slot].replaced);
-        }
-    }
-    if (tap->name_mask)
-        free(tap->names);
-    vmtap_label_free(tap->unnamed);
 }
 
 void luaP_compile(lua_State *L, luaP_Compile *compile, const char *chunkname, const ZIO *input)

@@ -89,6 +89,5 @@ void luaP_continueruns(lua_State *L)
 void luaP_dropruns(lua_State *L, lua_State *dead)
 {
     for (; dead->run; free_innermost(dead))
-        if (!G(L)->tap.closed)
-            vmtap_task_cancel(luaP_context(L), VMTAP_ID(L), dead->run->turn, dead->run->name);
+        vmtap_task_cancel(luaP_context(L), VMTAP_ID(L), dead->run->turn, dead->run->name);
 }

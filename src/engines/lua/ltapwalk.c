@@ -5,21 +5,12 @@
 
 #include "lstate.h"
 
-/* Ends a remote walk of links that a running engine has turned into a circle. */
-enum { MAX_REMOTE_STEPS = LUAI_MAXSTACK + 1000 };
-
-/* `ci` is NULL while the stack moves. */
-static const char *c_label(const lua_State *L, const CallInfo *ci, lua_CFunction function)
+static int walk_thread(struct vmtap_context *context, struct vmtap_walk *walk, uint64_t thread)
 {
-    const char *label = luaP_clabel(&G(L)->tap, function);
-    return label == G(L)->tap.unnamed && ci ? luaP_called((lua_State *)L, ci, function) : label;
-}
-
-/* Returns 1 to go on, 0 if the library has enough frames, and -1 if they cannot be told. */
-static int walk_thread(const luaP_State *tap, const lua_State *L, struct vmtap_walk *walk)
-{
+    const luaP_State *tap = (const luaP_State *)context;
+    lua_State *L = (lua_State *)(uintptr_t)thread;
     if (!L->ci || L->status > LUA_YIELD)
-        return 1;
+        return 0;
     /* While Lua 5.4.5 and later move a stack, its frames hold offsets. */
     uintptr_t base = luaP_slot(L->base_ci.func) ? 0 : (uintptr_t)tap->moved_stack;
     if (!base && !luaP_slot(L->base_ci.func))
@@ -30,15 +21,15 @@ static int walk_thread(const luaP_State *tap, const lua_State *L, struct vmtap_w
         if (ttisLclosure(function))
             label = clLvalue(function)->p->label;
         else if (ttislcf(function))
-            label = c_label(L, base ? NULL : ci, fvalue(function));
+            label = luaP_clabel(L, base ? NULL : ci, fvalue(function));
         else if (ttisCclosure(function))
-            label = c_label(L, base ? NULL : ci, clCvalue(function)->f);
+            label = luaP_clabel(L, base ? NULL : ci, clCvalue(function)->f);
         else
             return -1;
         if (!vmtap_walk_add(walk, VMTAP_ID(L), VMTAP_ID(ci), label))
-            return 0;
+            break;
     }
-    return 1;
+    return 0;
 }
 
 #define READ(to, from) vmtap_walk_read(walk, &(to), from, sizeof(to))
@@ -46,17 +37,10 @@ static int walk_thread(const luaP_State *tap, const lua_State *L, struct vmtap_w
 static const char *remote_clabel(const luaP_State *tap, lua_CFunction function,
                                  struct vmtap_walk *walk)
 {
-    unsigned first = luaP_nameslot(function, tap->name_mask);
-    for (unsigned tried = 0; tried <= tap->name_mask; tried++) {
-        luaP_Name name;
-        if (!READ(name, &tap->names[(first + tried) & tap->name_mask]))
-            return NULL;
-        if (name.function == function)
-            return name.label;
-        if (!name.function)
-            return tap->unnamed;
-    }
-    return NULL;
+    const char *label;
+    if (!vmtap_names_read(walk, &tap->names, VMTAP_ID(function), &label))
+        return NULL;
+    return label || READ(label, &tap->unnamed) ? label : NULL;
 }
 
 /* A frame caught half built or half torn down fails these checks. */
@@ -81,41 +65,28 @@ static const char *remote_label(const luaP_State *tap, const CallInfo *ci, struc
     return offset <= (size_t)proto.sizecode * sizeof(Instruction) ? proto.label : NULL;
 }
 
-static int walk_remotely(const luaP_State *shared, struct vmtap_walk *walk)
+static int walk_remotely(struct vmtap_context *context, struct vmtap_walk *walk, uint64_t thread)
 {
-    luaP_State tap;
-    luaP_Visit visit;
-    int steps = 0;
-    if (!READ(tap, shared) || !tap.visits)
+    const lua_State *L = (const lua_State *)(uintptr_t)thread;
+    CallInfo ci;
+    uintptr_t at;
+    if (!READ(at, &L->ci))
         return -1;
-    for (int index = tap.current; index >= 0; index = visit.resumer) {
-        CallInfo ci;
-        uintptr_t at;
-        if (++steps > MAX_REMOTE_STEPS || !READ(visit, &tap.visits[index]) ||
-            !READ(at, &visit.thread->ci))
+    for (; at != (uintptr_t)&L->base_ci; at = (uintptr_t)ci.previous) {
+        const char *label = READ(ci, (const void *)at)
+                                ? remote_label((const luaP_State *)context, &ci, walk)
+                                : NULL;
+        if (!label)
             return -1;
-        for (; at != (uintptr_t)&visit.thread->base_ci; at = (uintptr_t)ci.previous) {
-            if (++steps > MAX_REMOTE_STEPS || !READ(ci, (const void *)at))
-                return -1;
-            const char *label = remote_label(&tap, &ci, walk);
-            if (!label)
-                return -1;
-            if (!vmtap_walk_add(walk, VMTAP_ID(visit.thread), at, label))
-                return 0;
-        }
+        if (!vmtap_walk_add(walk, thread, at, label))
+            break;
     }
     return 0;
 }
 
 int luaP_walk(struct vmtap_context *context, struct vmtap_walk *walk)
 {
-    const luaP_State *tap = (const luaP_State *)context;
     if (walk->remote)
-        return walk_remotely(tap, walk);
-    if (walk->thread)
-        return walk_thread(tap, (const lua_State *)(uintptr_t)walk->thread, walk) < 0 ? -1 : 0;
-    int result = tap->visits ? 1 : -1;
-    for (int index = tap->current; result > 0 && index >= 0; index = tap->visits[index].resumer)
-        result = walk_thread(tap, tap->visits[index].thread, walk);
-    return result < 0 ? -1 : 0;
+        return vmtap_walk_threads(context, walk, walk_remotely);
+    return ((luaP_State *)context)->room ? vmtap_walk_threads(context, walk, walk_thread) : -1;
 }

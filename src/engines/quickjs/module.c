@@ -183,7 +183,7 @@ static JSValue mark(JSContext *realm, JSValueConst self, int argc, JSValueConst 
     const char *text = has_text ? JS_ToCString(realm, argv[1]) : "";
     JSValue result = text ? JS_UNDEFINED : JS_EXCEPTION;
     if (text)
-        vmtap_mark(&tap->context, tap->thread, name, text);
+        vmtap_mark(&tap->context, vmt_js_thread(tap), name, text);
     if (has_text)
         JS_FreeCString(realm, text);
     JS_FreeCString(realm, name);

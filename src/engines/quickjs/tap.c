@@ -27,32 +27,28 @@ static int walk_suspended(struct vmtap_walk *walk)
 
 static int walk_frames(struct vmtap_context *context, struct vmtap_walk *walk)
 {
-    /* A remote walk can meet a list that loops. No native stack holds this many frames. */
-    enum { MOST_FRAMES = 1 << 24 };
-    const struct vmt_js *tap = tap_of(context);
     const uint64_t only = walk->thread;
     const void *address;
-    uint64_t thread;
-    if (!vmtap_walk_read(walk, &thread, &tap->thread, sizeof thread) ||
-        !vmtap_walk_read(walk, &address, tap->top_frame, sizeof address))
+    struct vmtap_chain chain;
+    if (!vmtap_walk_read(walk, &chain, &context->chain, sizeof chain) ||
+        !vmtap_walk_read(walk, &address, tap_of(context)->top_frame, sizeof address))
         return -1;
-    for (int count = 0; address; count++) {
-        struct vmt_js_frame frame;
-        if (count == MOST_FRAMES || !vmtap_walk_read(walk, &frame, address, sizeof frame))
+    for (struct vmt_js_frame frame; address; address = frame.parent) {
+        if (!vmtap_walk_read(walk, &frame, address, sizeof frame))
             return -1;
-        if (frame.label && (!only || only == thread) &&
-            !vmtap_walk_add(walk, thread, VMTAP_ID(address), frame.label))
+        if (frame.label && (!only || only == chain.thread) &&
+            !vmtap_walk_add(walk, chain.thread, VMTAP_ID(address), frame.label))
             return 0;
-        if (VMTAP_ID(address) == thread) {
-            if (only == thread)
-                return 0;
-            thread = frame.resumer;
-        }
-        address = frame.parent;
+        if (VMTAP_ID(address) != chain.thread)
+            continue;
+        if (only == chain.thread)
+            return 0;
+        if (!vmtap_walk_read(walk, &chain, chain.link, sizeof chain))
+            return -1;
     }
-    if (thread != vmt_js_main_thread(tap))
+    if (chain.link)
         return -1;
-    return only && only != thread ? walk_suspended(walk) : 0;
+    return only && only != chain.thread ? walk_suspended(walk) : 0;
 }
 
 static void refresh_counters(struct vmtap_context *context)
@@ -73,20 +69,18 @@ void vmt_js_open(struct vmt_js *tap, const void *top_frame, const size_t *heap_b
                                                .walk = walk_frames,
                                                .refresh = refresh_counters,
                                                .dispatch = dispatch};
-    tap->thread = vmt_js_main_thread(tap);
     tap->top_frame = top_frame;
     tap->heap_bytes = heap_bytes;
     tap->only_slot.label = vmtap_label_unknown();
     tap->slots = &tap->only_slot;
     tap->slot_count = tap->slot_capacity = 1;
-    vmtap_context_new(&tap->context, tap->thread, runtime_name, &engine, 0);
+    vmtap_context_new(&tap->context, VMTAP_ID(&tap->executions), runtime_name, &engine, 0);
     tap->heap_counter = vmtap_counter_new(&tap->context, "heap bytes");
 }
 
 void vmt_js_close(struct vmt_js *tap)
 {
-    vmtap_context_free(&tap->context, tap->thread);
-    tap->closed = true;
+    vmtap_context_free(&tap->context, vmt_js_thread(tap));
     /* Marks the free slots, so that what is left is labels. */
     while (tap->free_slot) {
         union vmt_js_slot *slot = &tap->slots[tap->free_slot];
@@ -99,20 +93,6 @@ void vmt_js_close(struct vmt_js *tap)
     if (tap->slots != &tap->only_slot)
         free(tap->slots);
     tap->slots = NULL;
-}
-
-void vmt_js_enter(JSRuntime *runtime, const char *name)
-{
-    struct vmt_js *tap = vmt_js_of(runtime);
-    if (tap->executions++ == 0)
-        vmtap_execute_begin(&tap->context, tap->thread, name);
-}
-
-void vmt_js_leave(JSRuntime *runtime, const char *name)
-{
-    struct vmt_js *tap = vmt_js_of(runtime);
-    if (--tap->executions == 0)
-        vmtap_execute_end(&tap->context, tap->thread, name);
 }
 
 /* The table is outside the engine's heap, so that a memory limit means what it does in stock. */
@@ -134,7 +114,7 @@ static bool grow_slots(struct vmt_js *tap)
 uint32_t vmt_js_slot_new(struct vmt_js *tap, const char *name)
 {
     uint32_t slot = tap->free_slot;
-    if (tap->closed)
+    if (vmtap_context_is_freed(&tap->context))
         return 0;
     if (slot)
         tap->free_slot = tap->slots[slot].next_free;
@@ -148,7 +128,7 @@ uint32_t vmt_js_slot_new(struct vmt_js *tap, const char *name)
 
 void vmt_js_slot_free(struct vmt_js *tap, uint32_t slot)
 {
-    if (!slot || tap->closed)
+    if (!slot || vmtap_context_is_freed(&tap->context))
         return;
     vmtap_label_free(tap->slots[slot].label);
     tap->slots[slot].next_free = tap->free_slot;
@@ -162,28 +142,26 @@ struct vmt_js_task vmt_js_task_schedule(JSRuntime *runtime, const char *name)
     struct vmt_js_task task = {atomic_fetch_add_explicit(&scheduled, 1, memory_order_relaxed),
                                name};
     task.id++;
-    if (!tap->closed)
-        vmtap_task_schedule(&tap->context, tap->thread, task.id, name);
+    vmtap_task_schedule(&tap->context, vmt_js_thread(tap), task.id, name);
     return task;
 }
 
 void vmt_js_task_cancel(JSRuntime *runtime, struct vmt_js_task task)
 {
     struct vmt_js *tap = vmt_js_of(runtime);
-    if (!tap->closed)
-        vmtap_task_cancel(&tap->context, tap->thread, task.id, task.name);
+    vmtap_task_cancel(&tap->context, vmt_js_thread(tap), task.id, task.name);
 }
 
 void vmt_js_task_begin(JSRuntime *runtime, struct vmt_js_task task)
 {
     struct vmt_js *tap = vmt_js_of(runtime);
     vmt_js_enter(runtime, task_execution);
-    vmtap_task_begin(&tap->context, tap->thread, task.id, task.name);
+    vmtap_task_begin(&tap->context, vmt_js_thread(tap), task.id, task.name);
 }
 
 void vmt_js_task_end(JSRuntime *runtime, struct vmt_js_task task)
 {
     struct vmt_js *tap = vmt_js_of(runtime);
-    vmtap_task_end(&tap->context, tap->thread, task.id, task.name);
+    vmtap_task_end(&tap->context, vmt_js_thread(tap), task.id, task.name);
     vmt_js_leave(runtime, task_execution);
 }

@@ -4,7 +4,7 @@
  *
  * A runtime is a context. Each run of a generator or an async function is a thread, whose id is
  * that of its one frame of its own. The engine links the frames of all running threads into one
- * list, which is therefore the resumer chain.
+ * list, in the order of the resumer chain.
  */
 #ifndef VMT_ENGINES_QUICKJS_TAP_H
 #define VMT_ENGINES_QUICKJS_TAP_H
@@ -20,7 +20,6 @@
 /* How the patched JSStackFrame begins. */
 struct vmt_js_frame {
     const char *label; /* NULL before a thread's own frame is entered, and after it has returned */
-    uint64_t resumer;  /* of the thread whose own frame this is */
     const struct vmt_js_frame *parent;
 };
 
@@ -33,9 +32,7 @@ union vmt_js_slot {
 /* The first member of the patched JSRuntime. */
 struct vmt_js {
     struct vmtap_context context;
-    uint64_t thread;     /* the running one */
     unsigned executions; /* calls from the host that have not returned */
-    bool closed;         /* the heap is being torn down, and nothing more is reported */
     bool heap_is_full;   /* why the next collection runs */
 
     union vmt_js_slot *slots; /* slot 0 always holds the unknown label */
@@ -62,9 +59,9 @@ static inline struct vmt_js *vmt_js_of(JSRuntime *runtime)
     return (struct vmt_js *)runtime;
 }
 
-static inline uint64_t vmt_js_main_thread(const struct vmt_js *tap)
+static inline uint64_t vmt_js_thread(const struct vmt_js *tap)
 {
-    return VMTAP_ID(&tap->thread);
+    return tap->context.chain.thread;
 }
 
 /* Names the runtimes that this OS thread makes from now on. */
@@ -73,8 +70,19 @@ void vmt_js_open(struct vmt_js *tap, const void *top_frame, const size_t *heap_b
 void vmt_js_close(struct vmt_js *tap);
 
 /* Only the outermost pair is an execution: the inner ones come from built-in functions. */
-void vmt_js_enter(JSRuntime *runtime, const char *name);
-void vmt_js_leave(JSRuntime *runtime, const char *name);
+VMTAP_INLINE_ void vmt_js_enter(JSRuntime *runtime, const char *name)
+{
+    struct vmt_js *tap = vmt_js_of(runtime);
+    if (tap->executions++ == 0)
+        vmtap_execute_begin(&tap->context, vmt_js_thread(tap), name);
+}
+
+VMTAP_INLINE_ void vmt_js_leave(JSRuntime *runtime, const char *name)
+{
+    struct vmt_js *tap = vmt_js_of(runtime);
+    if (--tap->executions == 0)
+        vmtap_execute_end(&tap->context, vmt_js_thread(tap), name);
+}
 
 /* Makes a label and returns its slot, which is 0 without memory. */
 uint32_t vmt_js_slot_new(struct vmt_js *tap, const char *name);

@@ -34,7 +34,7 @@ static void end_turn(JSRuntime *runtime, struct vmt_js_whole *whole)
     struct vmt_js_task next = {0};
     if (!whole->finished)
         next = vmt_js_task_schedule(runtime, whole->name);
-    vmtap_task_join(&tap->context, tap->thread, whole->first, next.id);
+    vmtap_task_join(&tap->context, vmt_js_thread(tap), whole->first, next.id);
     vmt_js_task_end(runtime, whole->turn);
     whole->turn = next;
     whole->in_turn = false;

@@ -7,8 +7,7 @@
 
 _Static_assert(offsetof(JSRuntime, vmtap) == 0, "vmt_js_of() casts a runtime");
 _Static_assert(offsetof(JSStackFrame, prev_frame) == offsetof(struct vmt_js_frame, parent) &&
-                   offsetof(JSStackFrame, vmtap_label) == offsetof(struct vmt_js_frame, label) &&
-                   offsetof(JSStackFrame, vmtap_resumer) == offsetof(struct vmt_js_frame, resumer),
+                   offsetof(JSStackFrame, vmtap_label) == offsetof(struct vmt_js_frame, label),
                "the walker reads a JSStackFrame as a struct vmt_js_frame");
 
 static JSValue JS_CallInternal(JSContext *ctx, JSValueConst function, JSValueConst this_value,
@@ -19,13 +18,14 @@ static void close_var_refs(JSRuntime *rt, JSStackFrame *frame);
 static force_inline void vmt_js_entry(JSRuntime *rt, JSStackFrame *frame, const char *label)
 {
     frame->vmtap_label = label;
-    vmtap_function_entry(&rt->vmtap.context, rt->vmtap.thread, VMTAP_ID(frame),
+    vmtap_function_entry(&rt->vmtap.context, vmt_js_thread(&rt->vmtap), VMTAP_ID(frame),
                          VMTAP_ID(frame->prev_frame), label);
 }
 
 static no_inline __attribute__((cold)) void vmt_js_unwind(JSRuntime *rt, const JSStackFrame *frame)
 {
-    vmtap_function_unwind(&rt->vmtap.context, rt->vmtap.thread, VMTAP_ID(frame->prev_frame));
+    vmtap_function_unwind(&rt->vmtap.context, vmt_js_thread(&rt->vmtap),
+                          VMTAP_ID(frame->prev_frame));
 }
 
 /* The interpreter's way out, for an exception, so that a plain return need not test for one. */
@@ -42,7 +42,7 @@ static no_inline JSValue vmt_js_leave_by_exception(JSContext *ctx, JSStackFrame 
 
 static force_inline void vmt_js_return(JSRuntime *rt, const JSStackFrame *frame)
 {
-    vmtap_function_return(&rt->vmtap.context, rt->vmtap.thread, VMTAP_ID(frame),
+    vmtap_function_return(&rt->vmtap.context, vmt_js_thread(&rt->vmtap), VMTAP_ID(frame),
                           VMTAP_ID(frame->prev_frame));
 }
 
@@ -59,9 +59,9 @@ static no_inline void vmt_js_resume(JSRuntime *rt, JSStackFrame *frame, const ch
 {
     struct vmt_js *tap = &rt->vmtap;
     uint64_t thread = VMTAP_ID(frame);
-    vmtap_thread_switch_at(&tap->context, thread, tap->thread, VMTAP_RESUMED, VMTAP_CALLER_STACK());
-    frame->vmtap_resumer = tap->thread;
-    tap->thread = thread;
+    vmtap_thread_resume_at(&tap->context, thread,
+                           &container_of(frame, JSAsyncFunctionState, frame)->vmtap_link,
+                           VMTAP_CALLER_STACK());
     rt->current_stack_frame = frame;
     if (!frame->vmtap_label) {
         vmtap_function_entry_at(&tap->context, thread, thread, 0, label, VMTAP_CALLER_STACK());
@@ -75,7 +75,7 @@ static no_inline void vmt_js_suspend(JSRuntime *rt, JSStackFrame *frame, JSValue
     struct vmt_js *tap = &rt->vmtap;
     uint64_t thread = VMTAP_ID(frame);
     bool ended = JS_IsException(result) || JS_IsUndefined(result);
-    if (thread != tap->thread) {
+    if (thread != vmt_js_thread(tap)) {
         /* A module's async body is first called as a plain function, to define its functions. */
         vmt_js_unwind(rt, frame);
     } else {
@@ -85,17 +85,9 @@ static no_inline void vmt_js_suspend(JSRuntime *rt, JSStackFrame *frame, JSValue
             vmtap_function_return(&tap->context, thread, thread, 0);
         if (ended)
             frame->vmtap_label = NULL;
-        vmtap_thread_switch(&tap->context, frame->vmtap_resumer, thread,
-                            ended ? VMTAP_ENDED : VMTAP_YIELDED);
-        tap->thread = frame->vmtap_resumer;
+        vmtap_thread_yield(&tap->context, ended ? VMTAP_ENDED : VMTAP_YIELDED);
     }
     rt->current_stack_frame = frame->prev_frame;
-}
-
-static void vmt_js_thread_free(JSRuntime *rt, const JSStackFrame *frame)
-{
-    if (!rt->vmtap.closed)
-        vmtap_thread_free(&rt->vmtap.context, VMTAP_ID(frame));
 }
 
 static no_inline JSValue vmt_js_call_from_host(JSContext *ctx, JSValueConst function,

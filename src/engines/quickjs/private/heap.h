@@ -13,15 +13,15 @@ static uint64_t vmt_js_block_bytes(JSRuntime *rt, const void *block)
 
 static void vmt_js_report_alloc(JSRuntime *rt, const void *block, const char *kind)
 {
-    if (block && !rt->vmtap.closed)
-        vmtap_object_alloc(&rt->vmtap.context, rt->vmtap.thread, VMTAP_ID(block),
+    if (block)
+        vmtap_object_alloc(&rt->vmtap.context, vmt_js_thread(&rt->vmtap), VMTAP_ID(block),
                            vmt_js_block_bytes(rt, block), kind);
 }
 
 static void vmt_js_report_free(JSRuntime *rt, uint64_t address, uint64_t bytes, const char *kind)
 {
-    if (address && !rt->vmtap.closed)
-        vmtap_object_free(&rt->vmtap.context, rt->vmtap.thread, address, bytes, kind);
+    if (address)
+        vmtap_object_free(&rt->vmtap.context, vmt_js_thread(&rt->vmtap), address, bytes, kind);
 }
 
 static no_inline void *vmt_js_malloc_reported(JSRuntime *rt, size_t size, const char *kind)
@@ -128,24 +128,20 @@ static const char *vmt_js_gc_reason(const JSRuntime *rt)
 
 static void vmt_js_gc_begin(JSRuntime *rt)
 {
-    if (!rt->vmtap.closed)
-        vmtap_gc_begin(&rt->vmtap.context, rt->vmtap.thread, 0, vmt_js_gc_reason(rt),
-                       rt->malloc_state.malloc_size);
+    vmtap_gc_begin(&rt->vmtap.context, vmt_js_thread(&rt->vmtap), 0, vmt_js_gc_reason(rt),
+                   rt->malloc_state.malloc_size);
 }
 
 static void vmt_js_gc_end(JSRuntime *rt)
 {
-    if (!rt->vmtap.closed)
-        vmtap_gc_end(&rt->vmtap.context, rt->vmtap.thread, 0, vmt_js_gc_reason(rt),
-                     rt->malloc_state.malloc_size);
+    vmtap_gc_end(&rt->vmtap.context, vmt_js_thread(&rt->vmtap), 0, vmt_js_gc_reason(rt),
+                 rt->malloc_state.malloc_size);
     rt->vmtap.heap_is_full = false;
 }
 
 static void vmt_js_gc_phase(JSRuntime *rt, const char *phase, void (*run)(JSRuntime *rt))
 {
-    if (!rt->vmtap.closed)
-        vmtap_gc_phase_begin(&rt->vmtap.context, rt->vmtap.thread, 0, phase, 0);
+    vmtap_gc_phase_begin(&rt->vmtap.context, vmt_js_thread(&rt->vmtap), 0, phase, 0);
     run(rt);
-    if (!rt->vmtap.closed)
-        vmtap_gc_phase_end(&rt->vmtap.context, rt->vmtap.thread, 0, phase, 0);
+    vmtap_gc_phase_end(&rt->vmtap.context, vmt_js_thread(&rt->vmtap), 0, phase, 0);
 }
