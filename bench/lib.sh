@@ -66,6 +66,11 @@ instructions() {
     awk '/^(summary|totals):/ { print $2; exit }' callgrind.out
 }
 
+# each COUNT COMMAND...: the instructions of one of the rounds that its last argument counts.
+each() {
+    calc "($(instructions "${@:2}" $((2 * $1))) - $(instructions "${@:2}" "$1")) / $1"
+}
+
 # seconds COMMAND...: its wall time.
 seconds() {
     local start=$EPOCHREALTIME
