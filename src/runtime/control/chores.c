@@ -8,9 +8,11 @@
 #include "runtime/context/words.h"
 #include "runtime/control/tick.h"
 #include "runtime/sample/modules.h"
+#include "runtime/sample/rest.h"
 
-/* How many contexts a routine visits in turn; more while idle ones hold the spool's blocks. */
-enum { TURNS = 64, CROWDED_TURNS = 1024 };
+/* How many contexts a routine visits in turn; more while idle ones hold the spool's blocks, or
+ * routines are seldom. */
+enum { TURNS = 64, MANY_TURNS = 1024 };
 
 #define IDLE (10 * VMT_MILLISECOND)
 
@@ -65,13 +67,13 @@ static void note_modules(void)
         vmt_modules_record(settings->spool);
 }
 
-static void visit_in_turn(uint64_t now)
+static void visit_in_turn(uint64_t now, bool seldom)
 {
     bool crowded = vmt_spool_is_crowded(vmt_registry_settings()->spool);
     vmt_state *state = vmt_registry_next_in_turn();
     if (!state)
         state = vmt_registry_next_in_turn();
-    for (int left = crowded ? CROWDED_TURNS : TURNS; state;) {
+    for (int left = crowded || seldom ? MANY_TURNS : TURNS; state;) {
         visit_any(state, now, crowded, false);
         state = --left ? vmt_registry_next_in_turn() : NULL;
     }
@@ -94,18 +96,18 @@ void vmt_chores_tidy(uint64_t now, bool all)
             if (state && vmt_life_of(state) == VMT_OPEN)
                 vmt_counters_record(state, now, false);
         }
-        visit_in_turn(now);
+        visit_in_turn(now, false);
     }
     vmt_registry_unlock();
 }
 
-void vmt_chores_routine(uint64_t now)
+void vmt_chores_routine(uint64_t now, bool seldom)
 {
     vmt_registry_lock();
     const struct vmt_record_settings *settings = vmt_registry_settings();
     vmt_entered_adopt_all();
     visit_running(now, false);
-    visit_in_turn(now);
+    visit_in_turn(now, seldom);
     note_modules();
     /* Where the sampler does not tick the words, engines must still be asked to refresh. */
     if (!(settings->mode & VMT_MODE_TICK) && !settings->paused) {
@@ -123,6 +125,8 @@ void vmt_chores_complete(bool final, bool own_site)
     bool recording = vmt_records(vmt_registry_settings(), VMT_ANY_MODE);
     if (vmt_records(vmt_registry_settings(), VMT_MODE_TICK))
         vmt_tick_out_of_turn();
+    else if (vmt_records(vmt_registry_settings(), VMT_MODE_SIGNAL))
+        vmt_rest_break(false);
     vmt_registry_unlock();
     if (!recording)
         return;

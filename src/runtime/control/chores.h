@@ -8,7 +8,7 @@
 /* All take the registry's lock. */
 
 /* From the timer: the contexts that run, and a bounded number of the others in turn. */
-void vmt_chores_routine(uint64_t now);
+void vmt_chores_routine(uint64_t now, bool seldom);
 /* Where there is no timer: only the counters and the idle streams, of some contexts or of `all`. */
 void vmt_chores_tidy(uint64_t now, bool all);
 

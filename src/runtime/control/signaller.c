@@ -1,8 +1,9 @@
 #include "runtime/control/signaller.h"
 
+#include "format/random.h"
 #include "runtime/context/registry.h"
 #include "runtime/os/proc.h"
-#include "runtime/os/random.h"
+#include "runtime/sample/rest.h"
 
 #include <stdlib.h>
 
@@ -106,6 +107,8 @@ bool vmt_signaller_tick(struct vmt_os_thread *thread, uint64_t now, uint64_t lat
     if (awake) {
         target->absence = VMT_PREEMPTED;
         target->sent_at = now;
+        /* Its lines change with no site. */
+        vmt_rest_break(false);
         if (!vmt_alarm_send(thread->id, thread))
             target->sent_at = 0;
     }

@@ -1,6 +1,7 @@
 /*
  * The timer thread. It hands a recording's settings to every context, ticks, does the chores, and
- * at the end withdraws the settings. It never waits for I/O.
+ * at the end withdraws the settings. It never waits for I/O. While no engine reaches a site it
+ * rests, as sample/rest.h tells.
  */
 #ifndef VMT_RUNTIME_CONTROL_TIMER_H
 #define VMT_RUNTIME_CONTROL_TIMER_H
@@ -15,7 +16,7 @@ struct vmt_timer {
     bool (*goes_on)(void); /* or NULL. Asked at least every 100 ms, with no lock held. */
     struct vmt_own_thread thread;
     int starters_cpu;
-    struct vmt_bell bell;
+    struct vmt_bell started;
     /* It ends by itself after the duration, by `goes_on`, or at an error that ends the file. */
     _Atomic enum { VMT_TIMER_STARTING, VMT_TIMER_RUNS, VMT_TIMER_STOPPING, VMT_TIMER_ENDED } status;
 };

@@ -14,6 +14,11 @@
 
 enum { WAIT_PRIVATE = 128, WAKE_PRIVATE = 129 };
 
+bool vmt_bell_is_prompt(void)
+{
+    return true;
+}
+
 void vmt_bell_ring(struct vmt_bell *bell)
 {
     bell->rings++;
@@ -32,6 +37,11 @@ uint64_t vmt_bell_wait(struct vmt_bell *bell, uint32_t rings, uint64_t time)
 }
 
 #else
+
+bool vmt_bell_is_prompt(void)
+{
+    return false;
+}
 
 void vmt_bell_ring(struct vmt_bell *bell)
 {

@@ -3,6 +3,7 @@
 #define VMT_RUNTIME_OS_BELL_H
 
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 struct vmt_bell {
@@ -17,6 +18,8 @@ static inline uint32_t vmt_bell_rings(const struct vmt_bell *bell)
 }
 
 void vmt_bell_ring(struct vmt_bell *bell);
+/* Whether a ring wakes at once. If not, the sleeper looks up every few milliseconds. */
+bool vmt_bell_is_prompt(void);
 
 /*
  * Sleeps for at most `time`, unless the bell has rung since it had `rings`. Returns how long it

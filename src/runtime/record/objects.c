@@ -1,6 +1,6 @@
 #include "runtime/record/objects.h"
 
-#include "runtime/os/random.h"
+#include "format/random.h"
 
 #include <stdlib.h>
 

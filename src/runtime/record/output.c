@@ -108,9 +108,8 @@ static void keep_writing(struct vmt_output *output)
             bool paused = output->totals.paused_since;
             write_own(output, paused, false, false);
             uint64_t since = vmt_clock_now(&output->clock) - output->writer.flushed_at;
-            rest = paused || output->error    ? VMT_FLUSH_PERIOD
-                   : since < VMT_FLUSH_PERIOD ? VMT_FLUSH_PERIOD - since
-                                              : 0;
+            uint64_t period = output->idle ? VMT_IDLE_FLUSH_PERIOD : VMT_FLUSH_PERIOD;
+            rest = paused || output->error ? period : since < period ? period - since : 0;
         }
         output->totals.writer_cpu = vmt_read_clock(CLOCK_THREAD_CPUTIME_ID);
         vmt_bell_wait(&output->work, rings, rest);
@@ -188,11 +187,14 @@ int vmt_output_open(struct vmt_output *output, const char *path, bool beside)
     return -ETIMEDOUT;
 }
 
-void vmt_output_step(struct vmt_output *output)
+void vmt_output_step(struct vmt_output *output, bool idle)
 {
+    bool was_idle = output->idle;
+    if (idle != was_idle)
+        output->idle = idle;
     if (output->writer.spool->flight)
         vmt_writer_cut(&output->writer, status_of(output, false).time);
-    else if (vmt_spool_has_sealed(output->writer.spool))
+    else if ((was_idle && !idle) || vmt_spool_has_sealed(output->writer.spool))
         vmt_bell_ring(&output->work);
 }
 

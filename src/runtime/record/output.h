@@ -14,6 +14,8 @@
 #include "runtime/os/file.h"
 #include "runtime/os/thread.h"
 
+#define VMT_IDLE_FLUSH_PERIOD (250 * VMT_MILLISECOND)
+
 /* For the status records. Each has one writer at a time. */
 struct vmt_totals {
     _Atomic uint64_t ticks, paused_total;
@@ -39,6 +41,7 @@ struct vmt_output {
     struct vmt_bell work, done;
     struct vmt_request opening, dump, crash;
     atomic_bool finishing, abandoned, runs;
+    atomic_bool idle;
     _Atomic int error; /* of the recording's own file */
 };
 
@@ -48,8 +51,8 @@ struct vmt_output {
  */
 int vmt_output_open(struct vmt_output *output, const char *path, bool beside);
 
-/* Routine, from the timer thread: it never waits for I/O. */
-void vmt_output_step(struct vmt_output *output);
+/* Routine, from the timer thread: it never waits for I/O. While `idle`, flushes are seldom. */
+void vmt_output_step(struct vmt_output *output, bool idle);
 
 /* As vmtap_dump(); for one thread at a time. */
 int vmt_output_dump(struct vmt_output *output, const char *path);

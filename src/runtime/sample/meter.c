@@ -8,6 +8,11 @@
 #define LONGEST_SLICE (25 * VMT_MILLISECOND)
 /* CPU time that no sample has claimed can still be claimed for this many intervals. */
 enum { CLAIMABLE = 64 };
+/* The timer coasts after this many steady readings, for so many ticks and so long at most. */
+enum { STEADY = 32, COAST_TICKS = 32 };
+#define COAST_TIME (8 * VMT_MILLISECOND)
+/* As `read_at`: the reading holds until the next. */
+#define COASTING (UINT64_MAX / 2)
 
 #define LOAD(place) atomic_load_explicit(&(place), memory_order_relaxed)
 #define STORE(place, value) atomic_store_explicit(&(place), value, memory_order_relaxed)
@@ -51,25 +56,64 @@ static uint64_t fresh_off(const struct vmt_meter *meter, uint64_t time)
     return LOAD(meter->read_at) + 2 * VMT_METER_PERIOD >= time ? LOAD(meter->off) : 0;
 }
 
+static void answer(struct vmt_meter *meter)
+{
+    STORE(meter->answers, LOAD(meter->answers) + 1);
+}
+
+static bool has_answered(const struct vmt_meter *meter)
+{
+    return LOAD(meter->answers) != meter->answers_seen;
+}
+
+static void take_answer(struct vmt_meter *meter, uint64_t time)
+{
+    meter->answers_seen = LOAD(meter->answers);
+    meter->active_at = time;
+}
+
+static void note_first(struct vmt_meter *meter, uint64_t time, uint64_t off, uint64_t late_gap)
+{
+    STORE(meter->first_off, off);
+    STORE(meter->first_late_gap, late_gap);
+    STORE(meter->first_at, time);
+}
+
 void vmt_meter_note(struct vmt_meter *meter, uint64_t time, uint64_t cpu, uint64_t late_gap)
 {
+    uint64_t before = LOAD(meter->off);
     uint64_t off = cpu ? excess(time, cpu) : 0;
+    bool steady =
+        off && excess(off, before) < PROMPT + least(time - meter->noted_at, COAST_TIME) / 32;
+    meter->steady_readings = steady ? (uint32_t)least(meter->steady_readings + 1, STEADY) : 0;
     STORE(meter->off, off);
     STORE(meter->read_at, time);
-    if (LOAD(meter->answered)) {
-        STORE(meter->answered, false);
-        meter->active_at = time;
-        STORE(meter->first_off, off);
-        STORE(meter->first_late_gap, late_gap);
-        STORE(meter->first_at, time);
+    if (has_answered(meter)) {
+        take_answer(meter, time);
+        note_first(meter, time, off, late_gap);
+    } else if (meter->coasted) {
+        note_first(meter, meter->active_at, before, 0);
     }
+    meter->noted_at = time;
+    meter->coasted = 0;
 }
 
 bool vmt_meter_tick(struct vmt_meter *meter, uint64_t now, uint64_t late_gap)
 {
-    if (!LOAD(meter->answered) && now - meter->active_at > ACTIVE)
+    if (!has_answered(meter) && !meter->coasted && now - meter->active_at > ACTIVE)
         return false;
     vmt_meter_note(meter, now, vmt_meter_cpu_time(meter), late_gap);
+    return true;
+}
+
+bool vmt_meter_coast(struct vmt_meter *meter, uint64_t now)
+{
+    if (meter->steady_readings < STEADY || meter->coasted == COAST_TICKS ||
+        now - meter->noted_at > COAST_TIME || !has_answered(meter))
+        return false;
+    take_answer(meter, now);
+    if (!meter->coasted++)
+        STORE(meter->read_at, COASTING);
     return true;
 }
 
@@ -77,7 +121,7 @@ struct vmt_meter_point vmt_meter_mark(struct vmt_meter *meter, uint64_t time)
 {
     if (!meter)
         return (struct vmt_meter_point){time, 0};
-    STORE(meter->answered, true);
+    answer(meter);
     return (struct vmt_meter_point){time, fresh_off(meter, time)};
 }
 
@@ -201,7 +245,7 @@ struct vmt_weights vmt_meter_weigh(struct vmt_meter *meter, struct vmt_meter_poi
     if (!last.off)
         last.off = read_off(meter, tick);
     if (witness != VMT_ANOTHER)
-        STORE(meter->answered, true);
+        answer(meter);
     if (!last.off) {
         weights.unseen = late;
         weights.seen -= late;

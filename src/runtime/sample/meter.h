@@ -10,6 +10,10 @@
  * The timer reads each OS thread's CPU clock at its ticks, and the thread's samples never claim
  * more than that clock has counted. A tick that finds the thread asleep tells where it waits, but
  * not where it ran. So the CPU time of that gap is owed to the next sample that finds it awake.
+ *
+ * A reading is a fifth of what a tick costs. So while a thread has long been on the CPU and answers
+ * every tick, the timer coasts: it takes the thread to be there still, for up to 8 ms. What the
+ * next reading shows to have been claimed too much is taken from the samples that follow.
  */
 #ifndef VMT_RUNTIME_SAMPLE_METER_H
 #define VMT_RUNTIME_SAMPLE_METER_H
@@ -23,21 +27,29 @@
 /* The least time between two readings of a CPU clock, which is a system call. */
 #define VMT_METER_PERIOD (100 * VMT_MICROSECOND)
 
-/* One for each OS thread. `off` is a time less the CPU clock at that time; 0 if unknown. */
+/*
+ * One for each OS thread. `off` is a time less the CPU clock at that time; 0 if unknown. Each cache
+ * line has one writer.
+ */
 struct vmt_meter {
-    clockid_t clock;
-    bool has_clock;
     /* Under the lock of the context that runs. */
     uint64_t claimed; /* the CPU clock, as far as samples have claimed it or never will */
     uint64_t owed;    /* CPU time that waits for a sample which finds the thread awake */
     struct vmt_switches switches;
     /* From the thread to the timer. */
-    atomic_bool answered;
+    _Atomic uint32_t answers;
     _Atomic uint32_t depth; /* of the last sample */
     /* From the timer to the thread: the latest reading, and that of the first unanswered tick. */
-    _Atomic uint64_t read_at, off;
+    _Alignas(64) _Atomic uint64_t read_at;
+    _Atomic uint64_t off;
     _Atomic uint64_t first_at, first_off, first_late_gap;
-    uint64_t active_at; /* the timer's own */
+    clockid_t clock;
+    bool has_clock;
+    /* The timer's own. */
+    _Alignas(64) uint32_t answers_seen;
+    uint32_t steady_readings; /* in a row, with the thread on the CPU all the time between */
+    uint32_t coasted;         /* ticks since the last reading */
+    uint64_t noted_at, active_at;
 };
 
 /* Where a context's last sample ended. */
@@ -66,7 +78,10 @@ uint64_t vmt_meter_cpu_time(const struct vmt_meter *meter);
  * late, and otherwise 0. Returns whether the thread has lately been in an engine.
  */
 bool vmt_meter_tick(struct vmt_meter *meter, uint64_t now, uint64_t late_gap);
-/* The same for a tick from another process, with what the thread's clock showed at `time`. */
+/* In place of that, for a tick that is on time. Returns false if a reading is needed. */
+bool vmt_meter_coast(struct vmt_meter *meter, uint64_t now);
+/* As vmt_meter_tick(), for a tick from another process, with what the thread's clock showed at
+ * `time`. */
 void vmt_meter_note(struct vmt_meter *meter, uint64_t time, uint64_t cpu, uint64_t late_gap);
 
 /* The rest accept a NULL meter, and are safe in a signal handler. */

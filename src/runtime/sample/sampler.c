@@ -2,6 +2,7 @@
 
 #include "format/heap.h"
 #include "runtime/sample/remote.h"
+#include "runtime/sample/rest.h"
 
 /*
  * About what a sample takes, in nanoseconds. The timer keeps its ticks six times that apart for the
@@ -28,6 +29,7 @@ void vmt_sampler_forget_stack(struct vmt_sampler *sampler)
 void vmt_sampler_restart(struct vmt_sampler *sampler, uint64_t tick)
 {
     uint64_t since = sampler->emitter->settings.since;
+    tick = vmt_rest_latest(tick);
     vmt_sampler_forget_stack(sampler);
     sampler->mark = vmt_meter_mark(sampler->meter, tick > since ? tick : since);
 }
@@ -64,6 +66,7 @@ void vmt_sampler_answer(struct vmt_sampler *sampler, uint64_t tick, uint64_t thr
     struct vmt_samples samples;
     struct vmt_stack_view view;
     vmt_sampler_forget_stack(sampler);
+    tick = vmt_rest_latest(tick);
     if (tick <= sampler->mark.time + 3 * FRAME_COST * sampler->depth)
         return;
     vmt_sampler_weigh(sampler, tick, VMT_ITSELF, &samples);
@@ -76,6 +79,15 @@ void vmt_sampler_answer(struct vmt_sampler *sampler, uint64_t tick, uint64_t thr
     record(sampler, &samples, &view);
 }
 
+static void answer_for(struct vmt_sampler *sampler, uint64_t tick)
+{
+    struct vmt_samples samples;
+    if (tick <= sampler->mark.time)
+        return;
+    vmt_sampler_weigh(sampler, tick, VMT_ANOTHER, &samples);
+    record(sampler, &samples, sampler->remote ? &sampler->remote->view : &not_sampled);
+}
+
 void vmt_sampler_answer_remotely(struct vmt_sampler *sampler, uint64_t tick)
 {
     if (tick - sampler->mark.time < VMT_OVERDUE + 2 * sampler->emitter->settings.interval &&
@@ -84,14 +96,12 @@ void vmt_sampler_answer_remotely(struct vmt_sampler *sampler, uint64_t tick)
     if (!sampler->remote)
         sampler->remote = vmt_read_remotely(sampler->emitter->stack);
     if (sampler->remote)
-        vmt_sampler_give_up(sampler, tick);
+        answer_for(sampler, tick);
 }
 
 void vmt_sampler_give_up(struct vmt_sampler *sampler, uint64_t tick)
 {
-    struct vmt_samples samples;
-    if (tick <= sampler->mark.time)
-        return;
-    vmt_sampler_weigh(sampler, tick, VMT_ANOTHER, &samples);
-    record(sampler, &samples, sampler->remote ? &sampler->remote->view : &not_sampled);
+    /* At rest the last tick may be long past. */
+    vmt_rest_break(false);
+    answer_for(sampler, vmt_rest_latest(tick));
 }

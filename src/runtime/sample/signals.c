@@ -4,6 +4,7 @@
 
 #include "runtime/os/log.h"
 #include "runtime/sample/capture.h"
+#include "runtime/sample/rest.h"
 
 /* A signal that is later than this was held up, and the timer looks for the cause. */
 #define HELD_UP (20 * VMT_MILLISECOND)
@@ -65,6 +66,12 @@ static void capture(struct vmt_signals *signals, uint64_t tick, const void *inte
         vmt_capture_nothing(signals->captures, &samples.seen);
 }
 
+static void capture_sleep(struct vmt_signals *signals, bool on_its_thread)
+{
+    if (signals->asleep_at)
+        capture(signals, vmt_rest_latest(signals->asleep_at), NULL, on_its_thread);
+}
+
 static void write_copies(struct vmt_signals *signals)
 {
     if (signals->captures)
@@ -73,7 +80,7 @@ static void write_copies(struct vmt_signals *signals)
 
 bool vmt_signals_answer(struct vmt_signals *signals, uint64_t tick, const void *interrupted)
 {
-    capture(signals, signals->asleep_at, NULL, true);
+    capture_sleep(signals, true);
     capture(signals, tick, interrupted, true);
     return signals->captures && vmt_captures_are_many(signals->captures);
 }
@@ -81,7 +88,7 @@ bool vmt_signals_answer(struct vmt_signals *signals, uint64_t tick, const void *
 void vmt_signals_before_event(struct vmt_signals *signals)
 {
     if (signals->sampler->emitter->run->running)
-        capture(signals, signals->asleep_at, NULL, true);
+        capture_sleep(signals, true);
     signals->asleep_at = 0;
     write_copies(signals);
 }
@@ -111,7 +118,7 @@ void vmt_signals_note_sleep(struct vmt_signals *signals, uint64_t tick, enum vmt
         (!again || !signals->asleep_at)) {
         struct vmt_sleep sleep = vmt_sleep_of(emitter->run->os_thread);
         if (!signals->asleep_at || !vmt_captures_hold(signals->captures, sleep)) {
-            capture(signals, signals->asleep_at, NULL, false);
+            capture_sleep(signals, false);
             vmt_captures_note_sleep(signals->captures, sleep);
         }
     }
@@ -145,7 +152,7 @@ void vmt_signals_catch_up(struct vmt_signals *signals, struct vmt_signal_target 
     bool has_lines = (settings->mode & VMT_MODE_LINES) && signals->engine->locate;
     if (target && (final || signals->asleep_at >
                                 sampler->mark.time + (has_lines ? SLEEP_WITH_LINES : VMT_OVERDUE)))
-        capture(signals, signals->asleep_at, NULL, false);
+        capture_sleep(signals, false);
     write_copies(signals);
     if (target && !settings->paused && is_out_of_reach(signals, target, final))
         vmt_sampler_give_up(sampler, target->tick);

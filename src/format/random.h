@@ -1,6 +1,6 @@
 /* xorshift64*: for jitter and sampling. */
-#ifndef VMT_RUNTIME_OS_RANDOM_H
-#define VMT_RUNTIME_OS_RANDOM_H
+#ifndef VMT_FORMAT_RANDOM_H
+#define VMT_FORMAT_RANDOM_H
 
 #include <stdint.h>
 
