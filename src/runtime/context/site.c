@@ -7,6 +7,7 @@
 #include "runtime/os/log.h"
 #include "runtime/record/code.h"
 #include "runtime/record/objects.h"
+#include "runtime/sample/rest.h"
 
 #define REFRESH_PERIOD (5 * VMT_MILLISECOND)
 
@@ -97,6 +98,8 @@ static inline void catch_up(vmt_state *state, struct vmt_event_site *site)
     if (tracers->attached.all)
         site->now = vmt_now();
     seed_if_needed(state, site);
+    if (settings->spool)
+        vmt_rest_notice_site();
     if (!settings->interval)
         return;
     if (settings->mode & VMT_MODE_SIGNAL)
