@@ -3,7 +3,11 @@
  *
  * Messages that follow each other merge, so the profile is written as many small ones.
  */
+#include "output/export/pprof.h"
+
+#include "format/label.h"
 #include "output/export/common.h"
+#include "profile/values.h"
 
 #include "pprof.pb-c.h"
 
@@ -14,9 +18,7 @@
 /* Pyroscope's defaults. It refuses a profile above the first two, and cuts deeper stacks. */
 enum { MAX_SAMPLES = 16000, MAX_BYTES = 4 << 20, MAX_DEPTH = 1000 };
 
-enum { TAG_CONTEXT, TAG_TASK, TAG_KIND, TAGS };
-
-static const char *const tag_keys[TAGS] = {"context", "task", "kind"};
+static const char *const tag_keys[VMT_TAGS] = {"context", "task", "kind"};
 
 /* The names are those that Go's runtime and fleet profilers use. */
 static const struct measure {
@@ -38,19 +40,11 @@ static const struct measure unitless = {"samples", "count", VMT_TIME};
 
 enum { MAX_MEASURES = sizeof all_measures / sizeof *all_measures };
 
-struct sample {
-    uint32_t node;
-    uint32_t tags[TAGS]; /* labels; 0 for none */
-    struct vmt_values values;
-};
-
 struct pprof {
     ProtobufCBuffer sink; /* first, so that its address is the structure's */
     FILE *out;
     z_stream zip;
     const struct vmt_profile *profile;
-    VMT_ARRAY(struct sample) samples;
-    struct vmt_map tag_sets, sample_numbers;
     const struct measure *measures[MAX_MEASURES];
     size_t measure_count;
     struct vmt_interner strings;
@@ -59,16 +53,37 @@ struct pprof {
     uint32_t depth;
 };
 
-static struct vmt_values *values_of(struct pprof *pprof, uint32_t track, uint32_t node,
+uint32_t vmt_pprof_sample(struct vmt_pprof_sums *sums, uint32_t node, uint32_t context,
+                          uint32_t task, uint32_t kind)
+{
+    uint32_t tags = vmt_map_number(&sums->tag_sets, (uint64_t)context << 32 | task, kind);
+    uint32_t at = vmt_map_number(&sums->numbers, tags, node);
+    if (at == sums->samples.count)
+        *VMT_APPEND(sums->samples) =
+            (struct vmt_pprof_sample){.node = node, .tags = {context, task, kind}};
+    return at;
+}
+
+void vmt_pprof_sums_clear(struct vmt_pprof_sums *sums)
+{
+    free(sums->samples.at);
+    free(sums->tag_sets.slots);
+    free(sums->numbers.slots);
+}
+
+/* What an export adds up while it reads. */
+struct adding {
+    struct vmt_profile *profile;
+    struct vmt_pprof_sums sums;
+};
+
+static struct vmt_values *values_of(struct adding *adding, uint32_t track, uint32_t node,
                                     uint32_t task, uint32_t kind)
 {
-    uint32_t context = pprof->profile->tracks.at[track].context;
-    uint32_t name = context == VMT_NO_CONTEXT ? 0 : pprof->profile->contexts.at[context].name;
-    uint32_t tags = vmt_map_number(&pprof->tag_sets, (uint64_t)name << 32 | task, kind);
-    uint32_t at = vmt_map_number(&pprof->sample_numbers, tags, node);
-    if (at == pprof->samples.count)
-        *VMT_APPEND(pprof->samples) = (struct sample){.node = node, .tags = {name, task, kind}};
-    return &pprof->samples.at[at].values;
+    uint32_t context = adding->profile->tracks.at[track].context;
+    uint32_t name = context == VMT_NO_CONTEXT ? 0 : adding->profile->contexts.at[context].name;
+    uint32_t at = vmt_pprof_sample(&adding->sums, node, name, task, kind);
+    return &adding->sums.samples.at[at].values;
 }
 
 static void on_span(void *data, const struct vmt_span *span)
@@ -84,11 +99,11 @@ static void on_call(void *data, const struct vmt_call *call)
     values_of(data, call->track, call->node, call->task.name, 0)->of[VMT_CALLS]++;
 }
 
-static void add_object(struct pprof *pprof, const struct vmt_allocation *object,
+static void add_object(struct adding *adding, const struct vmt_allocation *object,
                        enum vmt_value bytes, enum vmt_value objects)
 {
     struct vmt_values *values =
-        values_of(pprof, object->track, object->node, object->task.name, object->kind);
+        values_of(adding, object->track, object->node, object->task.name, object->kind);
     vmt_add(&values->of[bytes], object->bytes);
     vmt_add(&values->of[objects], object->objects);
 }
@@ -165,6 +180,9 @@ static uint64_t location_of(struct pprof *pprof, uint32_t label)
     VmtPprof__Location location = VMT_PPROF__LOCATION__INIT;
     location.id = function.id;
     location.mapping = 1;
+    /* Alloy pairs the stacks of two scrapes by their addresses alone. */
+    const struct vmt_text *named = &pprof->profile->tree.labels.at[label];
+    location.address = vmt_label_hash(named->kind, named->key, named->key_length) & INT64_MAX;
     location.n_lines = 1;
     location.lines = (VmtPprof__Line *[]){&line};
 
@@ -173,13 +191,13 @@ static uint64_t location_of(struct pprof *pprof, uint32_t label)
     return id;
 }
 
-static void write_sample(struct pprof *pprof, const struct sample *sample)
+static void write_sample(struct pprof *pprof, const struct vmt_pprof_sample *sample)
 {
     const struct vmt_tree *tree = &pprof->profile->tree;
     uint64_t locations[VMT_MAX_DEPTH];
     int64_t values[MAX_MEASURES];
-    VmtPprof__Tag tags[TAGS];
-    VmtPprof__Tag *tag_list[TAGS];
+    VmtPprof__Tag tags[VMT_TAGS];
+    VmtPprof__Tag *tag_list[VMT_TAGS];
     VmtPprof__Sample message = VMT_PPROF__SAMPLE__INIT;
     message.locations = locations;
     message.values = values;
@@ -198,7 +216,7 @@ static void write_sample(struct pprof *pprof, const struct sample *sample)
     pprof->written_samples++;
     if (message.n_locations > pprof->depth)
         pprof->depth = (uint32_t)message.n_locations;
-    for (int tag = 0; tag < TAGS; tag++) {
+    for (int tag = 0; tag < VMT_TAGS; tag++) {
         vmt_pprof__tag__init(&tags[tag]);
         tags[tag].key = string(pprof, tag_keys[tag]);
         tags[tag].text = string(pprof, vmt_tree_text(tree, sample->tags[tag]));
@@ -216,23 +234,16 @@ static VmtPprof__Measure measure_message(struct pprof *pprof, const struct measu
     return message;
 }
 
-/* Pyroscope files all of a profile as wall time if it has that type, so CPU and memory go alone. */
-static bool goes_with(enum vmt_value value, enum vmt_value wanted)
-{
-    if (wanted == VMT_CPU)
-        return value == VMT_CPU;
-    return wanted < VMT_BYTES || value >= VMT_BYTES;
-}
-
-/* Writes the measures that the files have, and returns the one that is to open first. */
-static const struct measure *write_measures(struct pprof *pprof, enum vmt_value wanted)
+/* Writes the measures of those values, and returns the one that is to open first. */
+static const struct measure *write_measures(struct pprof *pprof, unsigned values,
+                                            enum vmt_value wanted)
 {
     const struct vmt_profile *profile = pprof->profile;
     if (profile->unitless)
         pprof->measures[pprof->measure_count++] = &unitless;
     for (size_t at = 0; at < MAX_MEASURES && !profile->unitless; at++) {
         const struct measure *measure = &all_measures[at];
-        if (vmt_profile_has(profile, measure->value) && goes_with(measure->value, wanted))
+        if (values & 1U << measure->value)
             pprof->measures[pprof->measure_count++] = measure;
     }
     const struct measure *first = NULL;
@@ -246,14 +257,14 @@ static const struct measure *write_measures(struct pprof *pprof, enum vmt_value 
     return first;
 }
 
-static void write_head(struct pprof *pprof, const struct vmt_export *job)
+static void write_head(struct pprof *pprof, const struct vmt_export *job, unsigned values)
 {
     const struct vmt_profile *profile = pprof->profile;
-    const struct measure *first = write_measures(pprof, job->value);
+    const struct measure *first = write_measures(pprof, values, job->value);
     VmtPprof__Mapping mapping = VMT_PPROF__MAPPING__INIT;
     mapping.id = 1;
     mapping.has_functions = mapping.has_files = mapping.has_lines = true;
-    bool timed = !profile->unitless && goes_with(VMT_TIME, job->value);
+    bool timed = !profile->unitless && (values & 1U << VMT_TIME);
     VmtPprof__Measure period = measure_message(pprof, timed || !first ? &all_measures[1] : first);
     char *losses = vmt_export_losses(profile);
     int64_t comments[] = {string(pprof, job->title), losses ? string(pprof, losses) : 0};
@@ -270,27 +281,11 @@ static void write_head(struct pprof *pprof, const struct vmt_export *job)
     free(losses);
 }
 
-static void write_profile(struct pprof *pprof, const struct vmt_export *job)
-{
-    enum { GZIP_WINDOW = 16 + MAX_WBITS, MEMORY_LEVEL = 8 };
-    if (deflateInit2(&pprof->zip, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW, MEMORY_LEVEL,
-                     Z_DEFAULT_STRATEGY) != Z_OK)
-        vmt_out_of_memory();
-    string(pprof, "");
-    write_head(pprof, job);
-    for (size_t at = 0; at < pprof->samples.count; at++)
-        write_sample(pprof, &pprof->samples.at[at]);
-    write_strings(pprof);
-    compress_bytes(pprof, NULL, 0, Z_FINISH);
-    deflateEnd(&pprof->zip);
-    free(pprof->function_numbers.slots);
-    vmt_interner_clear(&pprof->strings);
-}
-
 static void warn_of_limits(const struct pprof *pprof, const struct vmt_export *job)
 {
-    static const char advice[] =
-        "narrow it with --from, --to or --task, or raise -validation.max-profile";
+    const char *advice =
+        job->source ? "narrow it with --from, --to or --task, or raise -validation.max-profile"
+                    : "raise -validation.max-profile";
     if (pprof->written_samples > MAX_SAMPLES)
         job->say("warning: the profile has %s stacks, and Pyroscope refuses more than %s; "
                  "%s-stacktrace-samples",
@@ -305,24 +300,49 @@ static void warn_of_limits(const struct pprof *pprof, const struct vmt_export *j
                  vmt_count(pprof->depth).text, vmt_count(MAX_DEPTH).text);
 }
 
+void vmt_write_pprof(const struct vmt_export *job, const struct vmt_profile *profile,
+                     const struct vmt_pprof_sums *sums, unsigned values)
+{
+    enum { GZIP_WINDOW = 16 + MAX_WBITS, MEMORY_LEVEL = 8 };
+    struct pprof pprof = {.sink = {append}, .out = job->out, .profile = profile};
+    if (deflateInit2(&pprof.zip, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW, MEMORY_LEVEL,
+                     Z_DEFAULT_STRATEGY) != Z_OK)
+        vmt_out_of_memory();
+    string(&pprof, "");
+    write_head(&pprof, job, values);
+    for (size_t at = 0; at < sums->samples.count; at++)
+        write_sample(&pprof, &sums->samples.at[at]);
+    write_strings(&pprof);
+    compress_bytes(&pprof, NULL, 0, Z_FINISH);
+    deflateEnd(&pprof.zip);
+    free(pprof.function_numbers.slots);
+    vmt_interner_clear(&pprof.strings);
+    warn_of_limits(&pprof, job);
+}
+
+/* Pyroscope files all of a profile as wall time if it has that type, so CPU and memory go alone. */
+static unsigned values_beside(enum vmt_value wanted)
+{
+    if (wanted == VMT_CPU)
+        return 1U << VMT_CPU;
+    return wanted < VMT_BYTES ? ~0U : ~0U << VMT_BYTES;
+}
+
 bool vmt_export_pprof(const struct vmt_export *job)
 {
-    struct vmt_profile *profile = vmt_profile_new();
-    struct pprof pprof = {.sink = {append}, .out = job->out, .profile = profile};
+    struct adding adding = {.profile = vmt_profile_new()};
     const struct vmt_observer observer = {
-        .data = &pprof,
+        .data = &adding,
         .span = on_span,
         .call = on_call,
         .allocation = on_allocation,
         .live = on_live,
     };
-    bool read = job->source->read(job->source, profile, &observer);
+    bool read = job->source->read(job->source, adding.profile, &observer);
     if (read)
-        write_profile(&pprof, job);
-    warn_of_limits(&pprof, job);
-    free(pprof.samples.at);
-    free(pprof.tag_sets.slots);
-    free(pprof.sample_numbers.slots);
-    vmt_profile_free(profile);
+        vmt_write_pprof(job, adding.profile, &adding.sums,
+                        vmt_profile_values(adding.profile) & values_beside(job->value));
+    vmt_pprof_sums_clear(&adding.sums);
+    vmt_profile_free(adding.profile);
     return read;
 }
