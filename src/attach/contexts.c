@@ -3,6 +3,7 @@
 #include "format/anchor.h"
 
 #include <errno.h>
+#include <vmtap/context.h>
 
 enum { MAX_LIBRARIES = 16, TRIES = 20, FORBIDDEN = 1 };
 
@@ -17,7 +18,12 @@ static bool describe(const struct vmt_space *space, const struct vmt_contexts_an
         return false;
     context->walker = walker;
     context->name = node + list->name;
-    context->executing = executions != 0;
+    /* The library does not see an execution that began inline. An idle context may be unmapped. */
+    uint32_t entered;
+    context->executing =
+        executions || (READ(entered, context->address + offsetof(struct vmtap_context, sampled_) +
+                                         sizeof(void *)) &&
+                       entered);
     return !executions || READ(context->os_thread, node + list->os_thread);
 }
 
