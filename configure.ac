@@ -49,6 +49,7 @@ m4_include([src/attach/bpf/configure.m4])
 m4_include([src/native/configure.m4])
 m4_include([src/output/export/configure.m4])
 m4_include([src/output/page/configure.m4])
+m4_include([src/serve/configure.m4])
 m4_include([src/engines/lua/configure.m4])
 m4_include([src/engines/quickjs/configure.m4])
 
