@@ -52,6 +52,7 @@ m4_include([src/output/page/configure.m4])
 m4_include([src/serve/configure.m4])
 m4_include([src/engines/lua/configure.m4])
 m4_include([src/engines/quickjs/configure.m4])
+m4_include([src/engines/python/configure.m4])
 
 AC_CONFIG_FILES([GNUmakefile])
 AC_OUTPUT

@@ -20,6 +20,10 @@ echo "  shellcheck"
     files | xargs grep -lE '^#!.*(ba|/)sh$' | grep -vE '\.(md|c|h|mjs|js|[1-7])$'
 } | sort -u | xargs -n 20 -P "$(nproc)" shellcheck || status=1
 
+echo "  flake8, mypy"
+files '*.py' | xargs flake8 --max-line-length 100 || status=1
+(cd src/engines/python && mypy --cache-dir "$build/out/mypy" --no-error-summary ./*.py vmtap) || status=1
+
 # tidy FILE: with the flags that its part of the tree is built with.
 # shellcheck disable=SC2317 # xargs calls it
 tidy() {
@@ -27,6 +31,8 @@ tidy() {
         -I"$build/out/include" -isystem "$build/out/lua" -isystem "$build/out/quickjs")
     # A quarter of the analyser's usual paths, to keep CI short.
     flags+=(-Xclang -analyzer-config -Xclang max-nodes=50000)
+    flags+=(-isystem "$(sed -n 's/^PYTHON_INCLUDE = //p' "$build/GNUmakefile")" -DVMT_PYTHON_DIR='""'
+        -DVMT_PYTHON_FROM_BINDIR='""')
     case $1 in
     *.cpp) flags+=(-std=c++11) ;;
     */etw-*.c) flags+=(-target x86_64-w64-mingw32 -isystem /usr/share/mingw-w64/include) ;;

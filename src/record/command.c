@@ -70,8 +70,10 @@ int vmt_record_command(char *const *command, const struct vmt_record_job *job)
         vmt_error("%s wrote no recording: it ran no engine that is linked with libvmtap and can "
                   "reach %s%s",
                   command[0], job->options.path,
-                  launch.engines ? "; vmtap-run(1) says which can be replaced"
-                                 : "; if a plug-in or a child of it uses Lua, add --lua");
+                  launch.engines
+                      ? "; vmtap-run(1) says which can be replaced"
+                      : "; add --python for CPython, or --lua if a plug-in or a child of "
+                        "it uses Lua");
     vmt_launch_free(&launch);
     bool finishes = (job->options.flags & VMTAP_NATIVE) && !job->finish_later;
     /* The command wrote as root, if it ran under sudo, so its files are finished as root. */

@@ -54,7 +54,7 @@ int vmt_launch_prepare(struct vmt_launch *launch, char *const *command)
     char *advice = executable.path ? find_advice(launch, executable.path) : NULL;
     if (advice)
         vmt_note("%s", advice);
-    launch->warned = advice != NULL;
+    launch->warned |= advice != NULL;
     free(advice);
     vmt_executable_free(&executable);
     return 0;

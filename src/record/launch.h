@@ -18,7 +18,9 @@ void vmt_launch_free(struct vmt_launch *launch);
 
 /* X(NAME, its line of --help). Each is the option --NAME, and vmt_use_NAME() in NAME.c. */
 #define VMT_ENGINES(X)                                                                             \
-    X(lua, "      --lua             give COMMAND the probed Lua or LuaJIT in place of its own\n")
+    X(lua, "      --lua             give COMMAND the probed Lua or LuaJIT in place of its own\n")  \
+    X(python, "      --python          load vmtap's probes into each CPython that COMMAND "        \
+              "starts\n")
 
 /* Each sets the environment, may replace the executable, and returns an exit status. */
 #define VMT_ENGINE_USE_(name, help) int vmt_use_##name(struct vmt_launch *launch);
