@@ -17,6 +17,7 @@
 #include <vmtap/label.h>
 #include <vmtap/names.h>
 #include <vmtap/probes.h>
+#include <vmtap/trace.h>
 
 VMTAP_BEGIN_C_
 
@@ -254,31 +255,60 @@ VMTAP_INLINE_ int vmtap_pending_(const struct vmtap_context *context)
 #endif
 }
 
-VMTAP_INLINE_ void vmtap_enter_(struct vmtap_context *context, uint64_t thread, uint64_t frame,
-                                uint64_t parent, const char *label, uint64_t native)
-{
-    (void)context, (void)thread, (void)frame, (void)parent, (void)label, (void)native;
 #if VMTAP_LINKED
-    if (!vmtap_differs_(VMTAP_WORD_(), &context->pushing) &&
-        vmtap_stack_is_top_(context->stack, thread, parent, 1))
-        vmtap_stack_push_(context->stack, context->stack->depth, label, frame, native);
-    else
-        vmtap_on_entry_(context, thread, frame, parent, label, native);
-#endif
+
+/* These two return 0 if the library is needed. */
+VMTAP_INLINE_ int vmtap_enter_inline_(struct vmtap_context *context, uint64_t thread,
+                                      uint64_t frame, uint64_t parent, const char *label,
+                                      uint64_t native)
+{
+    uint64_t word = VMTAP_WORD_();
+    if (vmtap_differs_(word, &context->pushing))
+        return !vmtap_differs_(word ^ VMTAP_TRACING_, &context->pushing) &&
+               vmtap_trace_call_(context->stack, thread, frame, parent, label, native);
+    if (!vmtap_stack_is_top_(context->stack, thread, parent, 1))
+        return 0;
+    vmtap_stack_push_(context->stack, context->stack->depth, label, frame, native);
+    return 1;
 }
 
-VMTAP_INLINE_ void vmtap_leave_(struct vmtap_context *context, uint64_t thread, uint64_t frame,
-                                uint64_t parent)
+VMTAP_INLINE_ int vmtap_leave_inline_(struct vmtap_context *context, uint64_t thread,
+                                      uint64_t frame)
 {
-    (void)context, (void)thread, (void)frame, (void)parent;
-#if VMTAP_LINKED
-    if (!vmtap_differs_(VMTAP_WORD_(), &context->pushing) &&
-        vmtap_stack_is_top_(context->stack, thread, frame, 0))
-        VMTAP_STORE_(context->stack->depth, context->stack->depth - 1);
-    else
-        vmtap_on_return_(context, thread, frame, parent);
-#endif
+    uint64_t word = VMTAP_WORD_();
+    if (vmtap_differs_(word, &context->pushing))
+        return !vmtap_differs_(word ^ VMTAP_TRACING_, &context->pushing) &&
+               vmtap_trace_return_(context->stack, thread, frame);
+    if (!vmtap_stack_is_top_(context->stack, thread, frame, 0))
+        return 0;
+    VMTAP_STORE_(context->stack->depth, context->stack->depth - 1);
+    return 1;
 }
+
+/* What follows loads its arguments afresh, so that no register is kept for them. */
+#define VMTAP_AFRESH_() __asm__ __volatile__("" : : : "memory")
+
+#define VMTAP_ENTER_(context, thread, frame, parent, label, native)                                \
+    VMTAP_AFRESH_();                                                                               \
+    if (VMTAP_UNLIKELY_(!vmtap_enter_inline_(context, thread, frame, parent, label, native))) {    \
+        VMTAP_AFRESH_();                                                                           \
+        vmtap_on_entry_(context, thread, frame, parent, label, native);                            \
+    }
+
+#define VMTAP_LEAVE_(context, thread, frame, parent)                                               \
+    VMTAP_AFRESH_();                                                                               \
+    if (VMTAP_UNLIKELY_(!vmtap_leave_inline_(context, thread, frame))) {                           \
+        VMTAP_AFRESH_();                                                                           \
+        vmtap_on_return_(context, thread, frame, parent);                                          \
+    }
+
+#else
+
+#define VMTAP_ENTER_(context, thread, frame, parent, label, native)                                \
+    (void)(thread), (void)(frame), (void)(parent), (void)(label), (void)(native);
+#define VMTAP_LEAVE_(context, thread, frame, parent) (void)(thread), (void)(frame), (void)(parent);
+
+#endif
 
 /*
  * An entry saves the native stack pointer, by which native frames are placed around it. A helper
@@ -300,8 +330,7 @@ VMTAP_INLINE_ void vmtap_leave_(struct vmtap_context *context, uint64_t thread, 
     do {                                                                                           \
         VMTAP_FUNCTION_ENTRY(VMTAP_ID(context), thread, frame, parent, VMTAP_TEXT_(label));        \
         if (VMTAP_UNLIKELY_(vmtap_pending_(context))) {                                            \
-            __asm__ __volatile__("" : : : "memory");                                               \
-            vmtap_enter_(context, thread, frame, parent, label, native);                           \
+            VMTAP_ENTER_(context, thread, frame, parent, label, native)                            \
         }                                                                                          \
     } while (0)
 
@@ -309,8 +338,7 @@ VMTAP_INLINE_ void vmtap_leave_(struct vmtap_context *context, uint64_t thread, 
     do {                                                                                           \
         VMTAP_FUNCTION_RETURN(VMTAP_ID(context), thread, frame, parent);                           \
         if (VMTAP_UNLIKELY_(vmtap_pending_(context))) {                                            \
-            __asm__ __volatile__("" : : : "memory");                                               \
-            vmtap_leave_(context, thread, frame, parent);                                          \
+            VMTAP_LEAVE_(context, thread, frame, parent)                                           \
         }                                                                                          \
     } while (0)
 

@@ -32,7 +32,7 @@ static int compare_events(struct vmt_diff *diff)
     for (int side = 0; side < 2; side++) {
         const struct vmt_process *process = diff->sides[side].profile->processes.at;
         const char *path = diff->inputs[side].files.at->path;
-        if (!(process->mode & VMT_MODE_TRACE))
+        if (!(process->mode & VMT_MODES_WITH_CALLS))
             return vmt_error("%s is not a trace; --events needs `vmtap record --trace`", path);
         if (process->dropped_events)
             vmt_note("warning: %s: the runs may diverge only where events were dropped", path);
@@ -132,6 +132,9 @@ static int compare_values(struct vmt_diff *diff)
         !after->processes.at->folded &&
         vmt_profile_has(before, VMT_CALLS) != vmt_profile_has(after, VMT_CALLS))
         vmt_note("warning: only one side is a trace, and tracing takes time itself");
+    else if ((values & 1U << VMT_TIME) && (common & 1U << VMT_CALLS) &&
+             vmt_profile_has(before, VMT_SAMPLES) != vmt_profile_has(after, VMT_SAMPLES))
+        vmt_note("warning: only one side is a coarse trace, whose calls take less time");
     if (!diff->output)
         vmt_write_diff(diff->sides, values);
     if (!diff->repeated && values >> VMT_TIME & 1 && common >> VMT_WAIT & 1)

@@ -11,12 +11,22 @@ static void show(struct vmt_shown *shown, size_t index, const char *label)
     shown->labels[index] = label;
 }
 
-static void show_depth(struct vmt_shown *shown, size_t frames)
+static const char *innermost(const struct vmt_thread *thread)
+{
+    while (thread && !thread->frames.depth && !thread->unknown)
+        thread = thread->resumer;
+    return thread && thread->frames.depth ? thread->frames.at[thread->frames.depth - 1].label
+                                          : vmtap_label_unknown();
+}
+
+static void show_depth(struct vmt_shown *shown, size_t frames, const struct vmt_thread *top)
 {
     shown->frames = frames;
-    shown->depth = frames > VMT_REBUILD_SHOWN ? VMT_REBUILD_SHOWN + 1 : frames;
-    if (frames > VMT_REBUILD_SHOWN)
+    shown->depth = frames > VMT_REBUILD_SHOWN ? VMT_REBUILD_SHOWN + 2 : frames;
+    if (frames > VMT_REBUILD_SHOWN) {
         show(shown, VMT_REBUILD_SHOWN, vmt_cut.text);
+        show(shown, VMT_REBUILD_SHOWN + 1, innermost(top));
+    }
     if (shown->unchanged > shown->depth)
         shown->unchanged = shown->depth;
 }
@@ -29,7 +39,7 @@ void vmt_chain_show_top(struct vmt_rebuild *rebuild, const struct vmt_thread *th
         show(shown, first - 1, vmtap_label_unknown());
     for (size_t at = from; at < thread->frames.depth && first + at < VMT_REBUILD_SHOWN; at++)
         show(shown, first + at, thread->frames.at[at].label);
-    show_depth(shown, first + thread->frames.depth);
+    show_depth(shown, first + thread->frames.depth, thread);
     shown->thread = thread->id;
 }
 
@@ -37,7 +47,7 @@ static void show_nothing(struct vmt_rebuild *rebuild)
 {
     if (rebuild->unrooted)
         show(&rebuild->shown, 0, vmtap_label_unknown());
-    show_depth(&rebuild->shown, rebuild->unrooted);
+    show_depth(&rebuild->shown, rebuild->unrooted, NULL);
     rebuild->shown.thread = 0;
 }
 

@@ -334,6 +334,36 @@ enum vmt_read vmt_reader_next(struct vmt_reader *reader, struct vmt_record *reco
     return reader->result;
 }
 
+uint64_t vmt_reader_skip_calls(struct vmt_reader *reader)
+{
+    struct stream *stream = reader->stream;
+    const uint8_t *at = reader->at;
+    if (at == reader->end || !stream->is_context)
+        return 0;
+    uint64_t calls = 0;
+    uint64_t time = stream->time;
+    uint32_t depth = stream->depth;
+    while (reader->end - at >= 4) {
+        uint32_t bits = vmt_get32(at);
+        if ((bits & 3) == VMT_FORM_CALL && bits >> 16 <= stream->labels.count &&
+            depth < VMT_MAX_DEPTH) {
+            at += 4;
+            depth++;
+            calls++;
+        } else if ((bits & 3) == VMT_FORM_RETURN && depth > 0) {
+            at += 2;
+            depth--;
+        } else {
+            break;
+        }
+        time += (bits & 0xffff) >> 2;
+    }
+    reader->at = at;
+    stream->time = time;
+    stream->depth = depth;
+    return calls;
+}
+
 const char *vmt_reader_message(const struct vmt_reader *reader)
 {
     return reader->message;

@@ -45,6 +45,12 @@ void vmt_reader_free(struct vmt_reader *reader);
  */
 enum vmt_read vmt_reader_next(struct vmt_reader *reader, struct vmt_record *record);
 
+/*
+ * Passes over any calls and returns that come next in the chunk, and returns how many were calls.
+ * It is several times faster than reading them. What is not sound is left for vmt_reader_next().
+ */
+uint64_t vmt_reader_skip_calls(struct vmt_reader *reader);
+
 /* Says why the file is cut or unreadable, in words that follow its name and a colon. */
 const char *vmt_reader_message(const struct vmt_reader *reader);
 

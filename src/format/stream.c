@@ -17,7 +17,7 @@ struct pending {
 struct vmt_stream *vmt_stream_open(struct vmt_spool *spool, uint64_t context, const char *name)
 {
     struct vmt_stream *stream = vmt_heap_zeroed(1, sizeof *stream);
-    struct vmt_cached_label *cache = stream ? vmt_heap_zeroed(FIRST_CACHE, sizeof *cache) : NULL;
+    struct vmtap_traced_label_ *cache = stream ? vmt_heap_zeroed(FIRST_CACHE, sizeof *cache) : NULL;
     if (!cache) {
         vmt_heap_free(stream);
         return NULL;
@@ -57,17 +57,44 @@ void vmt_stream_close(struct vmt_stream *stream)
 static inline uint32_t number_of(struct vmt_stream *stream, uint64_t id, enum vmt_kind kind,
                                  const char *text, size_t length)
 {
-    struct vmt_cached_label *cached = &stream->cache[id & stream->cache_mask];
-    if (cached->id != id || cached->serial != stream->serial)
-        *cached = (struct vmt_cached_label){id, stream->serial,
-                                            vmt_encode_label(&stream->encoder, kind, text, length)};
-    return cached->number;
+    struct vmtap_traced_label_ *cached = &stream->cache[id & stream->cache_mask];
+    if (cached->id != id) {
+        uint32_t number = vmt_encode_label(&stream->encoder, kind, text, length);
+        *cached = (struct vmtap_traced_label_){id, VMT_FORM_CALL | number << 16};
+    }
+    return (uint32_t)cached->call >> 16;
 }
 
 static inline uint32_t label_number(struct vmt_stream *stream, const char *label)
 {
     const struct vmtap_label_head_ *head = vmt_label_head(label);
     return number_of(stream, head->id, (enum vmt_kind)head->kind, label, head->length);
+}
+
+static inline bool has_room_for_label(const struct vmt_stream *stream, const char *label)
+{
+    size_t room = VMT_RECORD_ROOM + VMT_LABEL_ROOM + (label ? vmt_label_head(label)->length : 0);
+    return (uintptr_t)stream->encoder.at + room <= (uintptr_t)stream->end &&
+           stream->encoder.labels < VMT_MAX_LABELS;
+}
+
+bool vmt_stream_define(struct vmt_stream *stream, const char *label)
+{
+    return has_room_for_label(stream, label) && label_number(stream, label);
+}
+
+bool vmt_stream_show(struct vmt_stream *stream, uint64_t time, uint32_t frames, const char *label)
+{
+    uint32_t keep = stream->depth - frames;
+    if (!has_room_for_label(stream, label) || keep >= stream->stack_room)
+        return false;
+    uint32_t number = label ? label_number(stream, label) : 0;
+    stream->depth = keep;
+    vmt_encode_stack(&stream->encoder, time, keep, &number, label != NULL);
+    vmt_stream_commit(stream, stream->encoder.at);
+    if (label)
+        stream->shown[stream->depth++] = vmtap_label_id(label);
+    return true;
 }
 
 static struct pending measure(const struct vmt_record *record, const struct vmt_stack *stack)
@@ -130,19 +157,20 @@ static size_t room_for(const struct pending *pending, size_t keep)
     return room;
 }
 
-/* A new block starts with no labels, so nothing is carried over. Without memory it stays small. */
-static void grow_cache(struct vmt_stream *stream)
+/* A new block starts with no labels. Without memory, the cache keeps its size. */
+static void renew_cache(struct vmt_stream *stream)
 {
-    size_t slots = stream->cache_mask + 1;
+    size_t slots = FIRST_CACHE;
     while (slots < LARGEST_CACHE && slots * 2 * sizeof *stream->cache <= stream->block->size)
         slots *= 2;
-    struct vmt_cached_label *cache =
-        slots > stream->cache_mask + 1 ? vmt_heap_zeroed(slots, sizeof *cache) : NULL;
+    struct vmtap_traced_label_ *cache =
+        slots != stream->cache_mask + 1 ? vmt_heap_new(slots * sizeof *cache) : NULL;
     if (cache) {
         vmt_heap_free(stream->cache);
         stream->cache = cache;
         stream->cache_mask = slots - 1;
     }
+    memset(stream->cache, 0, (stream->cache_mask + 1) * sizeof *cache);
 }
 
 static bool fit_stack(struct vmt_stream *stream, size_t depth)
@@ -184,7 +212,7 @@ static bool open_block(struct vmt_stream *stream, const struct pending *pending)
                                    stream->next_size);
     if (!stream->block)
         return false;
-    grow_cache(stream);
+    renew_cache(stream);
     if (stream->next_size < VMT_MAX_CHUNK)
         stream->next_size *= 4;
     stream->encoder = (struct vmt_encoder){.at = stream->block->bytes};

@@ -11,6 +11,8 @@
 #include "format/label.h"
 #include "format/spool.h"
 
+#include <vmtap/trace.h>
+
 /* Labels with the head of <vmtap/label.h>, outermost first; at most VMT_MAX_DEPTH. */
 struct vmt_stack {
     const char *const *labels;
@@ -30,11 +32,7 @@ struct vmt_stream {
     /* Repeated at the head of each block. A stream without a name is no context's. */
     struct vmt_record context;
     /* These grow with the blocks and the stacks, so that a quiet context costs little. */
-    struct vmt_cached_label {
-        uint64_t id;
-        uint32_t serial;
-        uint32_t number;
-    } * cache;
+    struct vmtap_traced_label_ *cache; /* of the block's labels */
     uint64_t cache_mask;
     uint64_t *shown; /* the label ids of the stack as the block has it */
     uint32_t *pushed;
@@ -66,21 +64,26 @@ static inline void vmt_stream_commit(struct vmt_stream *stream, uint8_t *at)
                           memory_order_release);
 }
 
-/* The short forms. They return false, having done nothing, when vmt_stream_put() is needed. */
+/* Defines a label in the open block, if that has room for it and one more record. */
+bool vmt_stream_define(struct vmt_stream *stream, const char *label);
+
+/* The short forms. They return false, having written no record, when vmt_stream_put() is needed. */
 static inline bool vmt_stream_call(struct vmt_stream *stream, uint64_t time, const char *label)
 {
     uint64_t id = vmtap_label_id(label);
     uint64_t step = time - stream->encoder.time;
-    const struct vmt_cached_label *cached = &stream->cache[id & stream->cache_mask];
-    uint8_t *at = stream->encoder.at;
-    if ((uintptr_t)at + 4 > (uintptr_t)stream->end || step >= VMT_SHORT_TIME || cached->id != id ||
-        cached->serial != stream->serial || stream->depth == stream->stack_room)
+    const struct vmtap_traced_label_ *cached = &stream->cache[id & stream->cache_mask];
+    if ((uintptr_t)stream->encoder.at + 4 > (uintptr_t)stream->end || step >= VMT_SHORT_TIME ||
+        stream->depth == stream->stack_room ||
+        (cached->id != id && !vmt_stream_define(stream, label)))
         return false;
-    uint32_t bits = VMT_FORM_CALL | (uint32_t)step << 2 | cached->number << 16;
+    uint8_t *at = stream->encoder.at;
+    uint32_t depth = stream->depth;
     stream->encoder.time = time;
-    stream->shown[stream->depth++] = id;
-    vmt_put32(at, bits);
+    stream->shown[depth] = id;
+    vmt_put32(at, (uint32_t)cached->call | (uint32_t)step << 2);
     vmt_stream_commit(stream, at + 4);
+    stream->depth = depth + 1;
     return true;
 }
 
@@ -96,5 +99,8 @@ static inline bool vmt_stream_return(struct vmt_stream *stream, uint64_t time)
     vmt_stream_commit(stream, at + 2);
     return true;
 }
+
+/* Drops the top `frames`, then pushes `label` unless it is NULL, and counts no call. */
+bool vmt_stream_show(struct vmt_stream *stream, uint64_t time, uint32_t frames, const char *label);
 
 #endif

@@ -3,12 +3,16 @@
 #include <inttypes.h>
 #include <string.h>
 
+#define SAMPLED_CALLS ", so the time of calls is sampled"
+
 const char *vmt_process_method(const struct vmt_process *process)
 {
     if (process->folded)
         return "folded";
     if (process->mode & VMT_MODE_TRACE)
         return "trace";
+    if (process->mode & VMT_MODE_COARSE)
+        return "coarse";
     if (process->mode & VMT_MODE_KERNEL)
         return "kernel";
     return process->mode & VMT_MODE_SIGNAL ? "signal" : "tick";
@@ -18,6 +22,25 @@ double vmt_process_rate(const struct vmt_process *process)
 {
     return process->sampled_time ? 1e9 * (double)process->samples / (double)process->sampled_time
                                  : 0;
+}
+
+char *vmt_describe_clocks(const struct vmt_profile *profile)
+{
+    struct vmt_map named = {0};
+    char *text = NULL;
+    for (size_t at = 0; at < profile->processes.count; at++) {
+        const struct vmt_process *process = &profile->processes.at[at];
+        if (!process->clock || vmt_map_get(&named, process->clock, 0))
+            continue;
+        vmt_map_set(&named, process->clock, 0, 1);
+        char *longer = vmt_format("%s%s%s%s", text ? text : "", text ? "; " : "",
+                                  vmt_tree_text(&profile->tree, process->clock),
+                                  process->mode & VMT_MODE_COARSE ? SAMPLED_CALLS : "");
+        free(text);
+        text = longer;
+    }
+    free(named.slots);
+    return text;
 }
 
 static bool recorded_alike(const struct vmt_process *one, const struct vmt_process *other)
@@ -91,8 +114,12 @@ static void write_method(FILE *out, const struct vmt_profile *profile,
         fprintf(out, "method   trace%s: %s events",
                 sum->mode & VMT_MODE_KERNEL ? " from the kernel" : "", vmt_count(sum->events).text);
     } else {
-        fprintf(out, "method   %s sampler: %s samples at %s", vmt_process_method(sum),
-                vmt_count(sum->samples).text, vmt_rate(vmt_process_rate(sum)).text);
+        if (sum->mode & VMT_MODE_COARSE)
+            fprintf(out, "method   coarse trace: %s events, timed by", vmt_count(sum->events).text);
+        else
+            fprintf(out, "method   %s sampler:", vmt_process_method(sum));
+        fprintf(out, " %s samples at %s", vmt_count(sum->samples).text,
+                vmt_rate(vmt_process_rate(sum)).text);
         if (sum->interval)
             fprintf(out, " (asked for %s)", vmt_rate(1e9 / (double)sum->interval).text);
     }
@@ -102,6 +129,7 @@ static void write_method(FILE *out, const struct vmt_profile *profile,
         fputs("; every allocation", out);
     fputs("\nclock    wall time", out);
     write_label(out, profile, ", ", sum->clock);
+    fputs(sum->mode & VMT_MODE_COARSE ? SAMPLED_CALLS : "", out);
     if (sum->timer_cpu)
         fprintf(out, "; the timer thread used %s of CPU (%s)", vmt_duration(sum->timer_cpu).text,
                 vmt_percent((double)sum->timer_cpu, (double)sum->elapsed).text);

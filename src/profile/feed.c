@@ -40,6 +40,9 @@ static void describe(struct vmt_feed *feed, const struct vmt_record *record)
     process->command = vmt_feed_label(feed, record->as.process.command);
     process->host = vmt_feed_label(feed, record->as.process.host);
     process->clock = vmt_feed_label(feed, record->as.process.clock);
+    if (record->as.process.mode & VMT_MODE_COARSE)
+        process->clock =
+            vmt_tree_label(&feed->profile->tree, VMT_KIND_TEXT, "tick", strlen("tick"));
     process->pid = record->as.process.pid;
     process->parent_pid = record->as.process.parent_pid;
     process->mode = record->as.process.mode;
@@ -343,6 +346,15 @@ void vmt_profile_add(struct vmt_profile *profile, const struct vmt_record *recor
         lane->node = profile->tree.nodes.at[lane->node].parent;
 }
 
+/* Only a context itself answers a coarse trace's ticks. One that did not has reached no site. */
+static void answer_last_ticks(struct vmt_feed *feed, struct vmt_lane *lane)
+{
+    int64_t weight = feed->last_status - lane->time;
+    if (lane->running && weight > 0 && (uint64_t)weight / 2 > feed->process->interval)
+        take_sample(feed, lane, &(struct vmt_record){.as.sample.weight = (uint64_t)weight},
+                    feed->last_status);
+}
+
 void vmt_profile_end(struct vmt_profile *profile, bool cut)
 {
     struct vmt_feed *feed = profile->feed;
@@ -350,8 +362,10 @@ void vmt_profile_end(struct vmt_profile *profile, bool cut)
     while (feed->lanes.count) {
         struct vmt_lane *lane = feed->lanes.at[feed->lanes.count - 1];
         /* No later block says whether the last records of a lane were among the dropped. */
-        if (process->dropped_events && feed->tracing)
+        if (process->dropped_events && (process->mode & VMT_MODES_WITH_CALLS))
             lane->node = vmt_tree_gap(&profile->tree, "[unknown]");
+        if (process->mode & VMT_MODE_COARSE)
+            answer_last_ticks(feed, lane);
         advance(feed, lane, feed->last_status);
         feed->last_time = lane->time > feed->last_time ? lane->time : feed->last_time;
         end_lane(feed, lane);

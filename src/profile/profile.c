@@ -22,10 +22,12 @@ void vmt_profile_free(struct vmt_profile *profile)
 
 bool vmt_process_has(const struct vmt_process *process, enum vmt_value value)
 {
-    bool traced = process->mode & VMT_MODE_TRACE;
+    bool traced = process->mode & VMT_MODES_WITH_CALLS;
     if (process->folded)
         return value == process->folded_value;
-    if (value == VMT_CPU || value == VMT_WAIT || value == VMT_SAMPLES)
+    if (value == VMT_SAMPLES)
+        return !(process->mode & VMT_MODE_TRACE);
+    if (value == VMT_CPU || value == VMT_WAIT)
         return !traced;
     if (value == VMT_COMPILED)
         return process->compiled_time;

@@ -10,7 +10,7 @@
 struct summary {
     uint64_t bytes, samples, sampled_time, calls, active, timer_cpu, dropped, cut_stacks;
     uint64_t not_sampled_time;
-    bool traced, buffer_was_full;
+    bool traced, sampled, buffer_was_full;
     size_t unfinished, lost;
 };
 
@@ -32,6 +32,10 @@ static void add_file(struct summary *summary, const char *path, FILE *file)
     enum vmt_read result;
     while ((result = vmt_reader_next(reader, &record)) == VMT_READ_RECORD) {
         summary->calls += record.type == VMT_CALL;
+        if (record.type > VMT_TYPE_LIMIT) {
+            summary->calls += vmt_reader_skip_calls(reader);
+            continue;
+        }
         if (record.type == VMT_SAMPLE) {
             summary->samples++;
             summary->sampled_time += record.as.sample.weight;
@@ -45,7 +49,8 @@ static void add_file(struct summary *summary, const char *path, FILE *file)
             vmt_note("%s: %.*s", path, (int)record.count, record.text);
             explained |= vmt_explains_drops(record.text, record.count);
         } else if (record.type == VMT_PROCESS) {
-            summary->traced = record.as.process.mode & VMT_MODE_TRACE;
+            summary->traced = record.as.process.mode & VMT_MODES_WITH_CALLS;
+            summary->sampled = !(record.as.process.mode & VMT_MODE_TRACE);
         }
     }
     summary->unfinished += result != VMT_READ_END;
@@ -68,8 +73,8 @@ static void describe(FILE *line, const struct summary *summary, size_t files)
         fprintf(line, " and %zu more from child processes", files - 1);
     fprintf(line, " (%.1f kB): ", (double)summary->bytes / 1e3);
     if (summary->traced)
-        fprintf(line, "%" PRIu64 " calls", summary->calls);
-    else
+        fprintf(line, "%" PRIu64 " calls%s", summary->calls, summary->sampled ? ", timed by " : "");
+    if (summary->sampled || !summary->traced)
         fprintf(line, "%" PRIu64 " samples at %.0f Hz", summary->samples,
                 summary->sampled_time
                     ? 1e9 * (double)summary->samples / (double)summary->sampled_time

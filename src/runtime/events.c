@@ -33,7 +33,7 @@ static void check(vmt_state *state, enum vmt_type type, uint64_t thread, uint64_
 
 static void trace(vmt_state *state, enum vmt_type type)
 {
-    if (vmt_records(&state->emitter.settings, VMT_MODE_TRACE))
+    if (vmt_records(&state->emitter.settings, VMT_MODES_WITH_CALLS))
         vmt_emit_trace(&state->emitter, type);
 }
 
@@ -80,66 +80,40 @@ static inline bool is_tracing(const vmt_state *state)
                         atomic_load_explicit(&state->fast.tracing, memory_order_relaxed);
 }
 
-/* A trace's calls and returns. The copies that read the cycle counter call no function. */
-VMTAP_INLINE_ void enter_at(uint64_t time, struct vmtap_context *context, uint64_t thread,
-                            uint64_t frame, uint64_t parent, const char *label, uint64_t native)
+__attribute__((noinline)) static void enter_traced(struct vmtap_context *context, uint64_t thread,
+                                                   uint64_t frame, uint64_t parent,
+                                                   const char *label, uint64_t native)
 {
-    struct vmtap_stack *stack = context->stack;
-    int32_t depth = stack->depth;
-    if (vmtap_stack_is_top_(stack, thread, parent, 1) &&
-        vmt_stream_call(context->state_->fast.stream, time, label))
-        vmtap_stack_push_(stack, depth, label, frame, native);
-    else
+    struct vmt_call_trace *trace = &context->state_->emitter.trace;
+    if (!trace->lent || !vmt_trace_call(trace, thread, frame, parent, label, native))
         enter_slowly(context, thread, frame, parent, label, native);
 }
 
-VMTAP_INLINE_ void return_at(uint64_t time, struct vmtap_context *context, uint64_t thread,
-                             uint64_t frame, uint64_t parent)
+__attribute__((noinline)) static void return_traced(struct vmtap_context *context, uint64_t thread,
+                                                    uint64_t frame, uint64_t parent)
 {
-    struct vmtap_stack *stack = context->stack;
-    int32_t depth = stack->depth;
-    if (vmtap_stack_is_top_(stack, thread, frame, 0) &&
-        vmt_stream_return(context->state_->fast.stream, time))
-        VMTAP_STORE_(stack->depth, depth - 1);
-    else
+    struct vmt_call_trace *trace = &context->state_->emitter.trace;
+    if (!trace->lent || !vmt_trace_return(trace, thread, frame))
         return_slowly(context, thread, frame, parent);
 }
 
-__attribute__((noinline)) static void enter_by_clock(struct vmtap_context *context, uint64_t thread,
-                                                     uint64_t frame, uint64_t parent,
-                                                     const char *label, uint64_t native)
-{
-    enter_at(vmt_now(), context, thread, frame, parent, label, native);
-}
-
-__attribute__((noinline)) static void
-return_by_clock(struct vmtap_context *context, uint64_t thread, uint64_t frame, uint64_t parent)
-{
-    return_at(vmt_now(), context, thread, frame, parent);
-}
-
+/* These two try the cursor for an engine that was compiled without <vmtap/trace.h>. */
 void vmtap_on_entry_(struct vmtap_context *context, uint64_t thread, uint64_t frame,
                      uint64_t parent, const char *label, uint64_t native)
 {
-    const vmt_state *state = context->state_;
-    if (!is_tracing(state))
+    if (!is_tracing(context->state_))
         enter_slowly(context, thread, frame, parent, label, native);
-    else if (state->fast.clock.scale)
-        enter_at(vmt_clock_now(&state->fast.clock), context, thread, frame, parent, label, native);
-    else
-        enter_by_clock(context, thread, frame, parent, label, native);
+    else if (!vmtap_trace_call_(context->stack, thread, frame, parent, label, native))
+        enter_traced(context, thread, frame, parent, label, native);
 }
 
 void vmtap_on_return_(struct vmtap_context *context, uint64_t thread, uint64_t frame,
                       uint64_t parent)
 {
-    const vmt_state *state = context->state_;
-    if (!is_tracing(state))
+    if (!is_tracing(context->state_))
         return_slowly(context, thread, frame, parent);
-    else if (state->fast.clock.scale)
-        return_at(vmt_clock_now(&state->fast.clock), context, thread, frame, parent);
-    else
-        return_by_clock(context, thread, frame, parent);
+    else if (!vmtap_trace_return_(context->stack, thread, frame))
+        return_traced(context, thread, frame, parent);
 }
 
 static void on_switch(vmt_state *state, const struct event *event)

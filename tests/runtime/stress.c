@@ -321,12 +321,13 @@ struct controller {
 static void start(struct controller *controller)
 {
     /* ThreadSanitizer holds a signal back until a library call. */
-    static const uint64_t flags[] = {0, 0, VMTAP_TRACE, VMTAP_TRACE, VMTAP_LINES, VMTAP_NATIVE};
+    static const uint64_t flags[] = {
+        0, 0, VMTAP_TRACE, VMTAP_TRACE, VMTAP_COARSE, VMTAP_LINES, VMTAP_NATIVE};
     unsigned *seed = &controller->seed;
     char path[32];
     snprintf(path, sizeof path, "%" PRIu64 ".rec", ++files);
     struct vmtap_options options = {.size = sizeof options, .path = path};
-    options.flags = flags[pick(seed, RACES_ARE_CHECKED ? 4 : 6)];
+    options.flags = flags[pick(seed, RACES_ARE_CHECKED ? 5 : 7)];
     options.interval_ns = pick(seed, 2) ? MS / 20 : MS;
     options.alloc_bytes = (uint64_t)pick(seed, 3) * 40;
     options.buffer_bytes = pick(seed, 4) ? 0 : 64 << 10;

@@ -24,7 +24,7 @@ static uint64_t tick_time(const vmt_state *state)
 static bool needs_stack(const vmt_state *state)
 {
     const struct vmt_record_settings *settings = &state->emitter.settings;
-    uint64_t modes = VMT_MODE_TRACE | (state->engine.walk ? 0 : VMT_MODE_TICK);
+    uint64_t modes = VMT_MODES_WITH_CALLS | (state->engine.walk ? 0 : VMT_MODE_TICK);
     /* Through a pause too, as no walker can tell the native addresses again. */
     return (settings->mode & VMT_MODE_SIGNAL) || vmt_records(settings, modes) ||
            vmt_tracers_need_stack(&state->tracers);
@@ -87,6 +87,8 @@ static inline void catch_up(vmt_state *state, struct vmt_event_site *site)
     struct vmt_tracers *tracers = &state->tracers;
     const struct vmt_record_settings *settings = &state->emitter.settings;
     vmt_state_lock(state);
+    if (state->emitter.trace.lent)
+        vmt_trace_take_back(&state->emitter.trace);
     /* Pairs with the release of the tick, so that its time is the one that is read. */
     site->word = __atomic_load_n(&state->fast.word->bits.all, __ATOMIC_ACQUIRE);
     if ((site->ask_tracers || tracers->attached.all ||
@@ -148,6 +150,13 @@ void vmt_site_begin(vmt_state *state, struct vmt_event_site *site)
         call_host(state, site);
 }
 
+static void lend_stream(vmt_state *state)
+{
+    struct vmt_emitter *emitter = &state->emitter;
+    state->fast.stream = emitter->stream;
+    vmt_trace_lend(&emitter->trace, emitter->stream, &state->stack.pseudo, &emitter->settings);
+}
+
 /* Uses the word as the site first read it, so that a tick which came since is not hidden. */
 static void set_thresholds(vmt_state *state, uint64_t word)
 {
@@ -159,16 +168,16 @@ static void set_thresholds(vmt_state *state, uint64_t word)
     if ((state->tracers.attached.all && !vmt_heartbeat_runs()) ||
         vmt_records(settings, VMT_MODE_CHECK)) {
         /* Every site must call. */
-    } else if (!vmt_records(settings, VMT_MODE_TRACE)) {
+    } else if (!vmt_records(settings, VMT_MODES_WITH_CALLS)) {
         if (!vmt_pseudo_is_kept(pseudo))
             quiet = word;
         else if (vmt_pseudo_is_plain(pseudo))
             pushing = word;
-    } else if (state->run.executions && state->emitter.stream && vmt_pseudo_is_plain(pseudo)) {
+    } else if (state->run.executions && state->emitter.stream && vmt_pseudo_is_whole(pseudo)) {
         /* Only inside an execution, so that the timer may rest the stream of an idle context. */
-        state->fast.stream = state->emitter.stream;
-        state->fast.clock = settings->clock;
+        lend_stream(state);
         tracing = word;
+        pushing = word ^ VMTAP_TRACING_;
     }
     VMTAP_STORE_(state->context->quiet, quiet);
     VMTAP_STORE_(state->context->pushing, pushing);
@@ -196,6 +205,9 @@ void vmt_site_end(vmt_state *state, const struct vmt_event_site *site)
     if (!site->walkable) {
         if (state->stack.pseudo.status == VMT_STACK_NEEDS_SEED)
             vmt_state_force_call(state);
+        if (atomic_load_explicit(&state->fast.tracing, memory_order_relaxed) == site->word &&
+            state->run.executions && vmt_pseudo_is_whole(&state->stack.pseudo))
+            lend_stream(state);
         vmt_state_unlock(state);
         return;
     }
@@ -216,7 +228,7 @@ void vmt_site_poll(vmt_state *state, enum vmt_callbacks callbacks)
 {
     struct vmt_event_site site = {.walkable = true, .ask_tracers = true, .callbacks = callbacks};
     vmt_site_begin(state, &site);
-    if (vmt_records(&state->emitter.settings, VMT_MODE_TRACE))
+    if (vmt_records(&state->emitter.settings, VMT_MODES_WITH_CALLS))
         vmt_emit_trace(&state->emitter, VMT_STACK);
     vmt_site_end(state, &site);
 }

@@ -12,7 +12,7 @@ bool vmt_emitter_configure(struct vmt_emitter *emitter, const struct vmt_record_
         if (settings->spool)
             settings->spool->references++;
         emitter->paused_at = emitter->spans = 0;
-    } else if (settings->paused && !emitter->paused_at && (settings->mode & VMT_MODE_TRACE)) {
+    } else if (settings->paused && !emitter->paused_at && (settings->mode & VMT_MODES_WITH_CALLS)) {
         emitter->paused_at = settings->since;
     }
     emitter->settings = *settings;
@@ -39,7 +39,8 @@ struct vmt_stream *vmt_emitter_stream(struct vmt_emitter *emitter)
 
 void vmt_emitter_rest(struct vmt_emitter *emitter, uint64_t time)
 {
-    if (emitter->stream && emitter->stream->block && emitter->stream->encoder.time < time)
+    if (emitter->stream && !emitter->trace.lent && emitter->stream->block &&
+        emitter->stream->encoder.time < time)
         vmt_stream_rest(emitter->stream);
 }
 
@@ -51,17 +52,33 @@ static void put_run(const struct vmt_emitter *emitter, uint64_t time, bool runni
     vmt_stream_put(emitter->stream, &run, stack);
 }
 
+static void put_pause(const struct vmt_emitter *emitter)
+{
+    uint64_t last = emitter->stream->encoder.time;
+    uint64_t time = emitter->paused_at > last ? emitter->paused_at : last;
+    /* Nobody answers a coarse trace's ticks for it, and it has reached no site since them. */
+    if ((emitter->settings.mode & VMT_MODE_COARSE) &&
+        time - last > 2 * emitter->settings.interval) {
+        struct vmt_record sample = {
+            .type = VMT_SAMPLE, .time = time, .as.sample.weight = time - last};
+        vmt_stream_put(emitter->stream, &sample, NULL);
+    }
+    put_run(emitter, time, false, NULL);
+}
+
+static bool time_counts(const struct vmt_emitter *emitter)
+{
+    return emitter->run->running && !emitter->settings.paused;
+}
+
 /* Outside a trace, only samples say where time went, so a context that is written to runs. */
 static void describe(struct vmt_emitter *emitter, uint64_t time, const struct vmt_stack_view *view)
 {
     const struct vmt_stack *stack = view ? &view->stack : NULL;
     const union vmt_fields *known = &emitter->stream->context.as;
-    bool traced = emitter->settings.mode & VMT_MODE_TRACE;
-    bool running = !traced || (emitter->run->running && !emitter->settings.paused);
-    if (emitter->paused_at && known->context.running) {
-        uint64_t last = emitter->stream->encoder.time;
-        put_run(emitter, emitter->paused_at > last ? emitter->paused_at : last, false, NULL);
-    }
+    bool running = !(emitter->settings.mode & VMT_MODES_WITH_CALLS) || time_counts(emitter);
+    if (emitter->paused_at && known->context.running)
+        put_pause(emitter);
     emitter->paused_at = 0;
     if (known->context.running != running || known->context.os_thread != emitter->run->os_thread)
         put_run(emitter, time, running, stack);
@@ -76,6 +93,8 @@ void vmt_emit_at(struct vmt_emitter *emitter, const struct vmt_record *record,
 {
     if (!vmt_emitter_stream(emitter))
         return;
+    if (emitter->settings.mode & VMT_MODES_WITH_CALLS)
+        vmt_trace_take_back(&emitter->trace);
     /* A call's own frame must not be shown before the call is counted. */
     struct vmt_stack_view before;
     bool is_call = view && record->type == VMT_CALL;
@@ -96,7 +115,7 @@ void vmt_emit(struct vmt_emitter *emitter, struct vmt_record *record, bool with_
         return;
     if (emitter->settings.mode & VMT_MODE_CHECK)
         with_stack = false;
-    else if (emitter->settings.mode & VMT_MODE_TRACE)
+    else if (emitter->settings.mode & VMT_MODES_WITH_CALLS)
         with_stack = with_stack || emitter->stack->pseudo.status == VMT_STACK_LIVE;
     if (with_stack)
         vmt_stack_now(emitter->stack, &(struct vmt_viewpoint){0}, &view);
@@ -130,6 +149,11 @@ void vmt_emit_trace(struct vmt_emitter *emitter, enum vmt_type type)
     vmt_stack_now(emitter->stack, &(struct vmt_viewpoint){.after_event = true}, &view);
     if (type == VMT_CALL && view.stack.depth == 0)
         record.type = VMT_STACK;
-    record.time = vmt_clock_now(&emitter->settings.clock);
+    /* A coarse trace reads the clock only to say from when and until when it runs. */
+    const struct vmt_stream *stream = emitter->stream;
+    bool timeless = (emitter->settings.mode & VMT_MODE_COARSE) && stream->block &&
+                    !emitter->paused_at &&
+                    stream->context.as.context.running == time_counts(emitter);
+    record.time = timeless ? stream->encoder.time : vmt_clock_now(&emitter->settings.clock);
     vmt_emit_at(emitter, &record, &view);
 }

@@ -2,10 +2,11 @@
 #ifndef VMT_RUNTIME_RECORD_EMITTER_H
 #define VMT_RUNTIME_RECORD_EMITTER_H
 
-#include "runtime/record/settings.h"
+#include "runtime/record/trace.h"
 #include "runtime/stack/stack.h"
 
 struct vmt_emitter {
+    struct vmt_call_trace trace;
     struct vmt_record_settings settings;
     struct vmt_stream *stream; /* opened by the first record */
     uint64_t spans;     /* a bit for each open span, innermost lowest: its beginning was written */

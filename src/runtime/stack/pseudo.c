@@ -4,15 +4,19 @@
 #include "format/label.h"
 
 #include <stdlib.h>
+#include <vmtap/trace.h>
 
 bool vmt_pseudo_create(struct vmt_pseudo *pseudo)
 {
     if (pseudo->shared)
         return true;
-    struct vmtap_stack *stack = malloc(sizeof *stack);
-    if (!stack)
+    /* A trace's cursor comes first, and is closed. */
+    struct vmtap_trace_ *cursor = malloc(sizeof *cursor + sizeof *pseudo->shared);
+    if (!cursor)
         return false;
-    memset(stack, 0, offsetof(struct vmtap_stack, entries));
+    memset(cursor, 0, sizeof *cursor + offsetof(struct vmtap_stack, entries));
+    cursor->committed = &cursor->limit;
+    struct vmtap_stack *stack = (struct vmtap_stack *)(void *)(cursor + 1);
     stack->version = VMTAP_STACK_VERSION;
     stack->entry_size = sizeof stack->entries[0];
     stack->capacity = VMTAP_STACK_CAPACITY;
@@ -26,13 +30,8 @@ void vmt_pseudo_free(struct vmt_pseudo *pseudo)
 {
     vmt_heap_free(pseudo->chain);
     vmt_heap_free(pseudo->deep);
-    free(pseudo->shared);
-}
-
-uint64_t vmt_pseudo_frame(const struct vmt_pseudo *pseudo, int32_t index)
-{
-    return index < VMTAP_STACK_CAPACITY ? pseudo->shared->entries[index].frame
-                                        : pseudo->deep[index - VMTAP_STACK_CAPACITY];
+    if (pseudo->shared)
+        free(vmtap_trace_of_(pseudo->shared));
 }
 
 static void set_flags(struct vmtap_stack *stack, uint32_t flags)
@@ -82,24 +81,24 @@ void vmt_pseudo_distrust(struct vmt_pseudo *pseudo)
     pseudo->status = VMT_STACK_OFF;
 }
 
+static bool grow(struct vmt_pseudo *pseudo)
+{
+    struct vmtap_stack_entry *deep =
+        pseudo->deep_room < INT32_MAX / 4
+            ? vmt_heap_grow(pseudo->deep, &pseudo->deep_room, pseudo->deep_room + 1, sizeof *deep)
+            : NULL;
+    if (deep)
+        pseudo->deep = deep;
+    return deep != NULL;
+}
+
 static bool push(struct vmt_pseudo *pseudo, const char *label, uint64_t frame, uint64_t native)
 {
-    struct vmtap_stack *stack = pseudo->shared;
-    if (stack->depth < VMTAP_STACK_CAPACITY) {
-        vmtap_stack_push_(stack, stack->depth, label, frame, native);
-        return true;
-    }
-    size_t index = (size_t)stack->depth - VMTAP_STACK_CAPACITY;
-    uint64_t *deep = stack->depth < INT32_MAX
-                         ? vmt_heap_grow(pseudo->deep, &pseudo->deep_room, index + 1, sizeof *deep)
-                         : NULL;
-    if (!deep) {
+    if (!vmt_pseudo_has_room(pseudo) && !grow(pseudo)) {
         forget(pseudo);
         return false;
     }
-    pseudo->deep = deep;
-    deep[index] = frame;
-    VMTAP_STORE_(stack->depth, stack->depth + 1);
+    vmt_pseudo_push(pseudo, label, frame, native);
     return true;
 }
 
@@ -330,7 +329,7 @@ void vmt_pseudo_pop_overlay(struct vmt_pseudo *pseudo, const char *label)
     struct vmtap_stack *stack = pseudo->shared;
     int32_t depth = stack->depth;
     for (int32_t index = depth; index-- > 0 && vmt_pseudo_frame(pseudo, index) == VMTAP_NO_FRAME;) {
-        if (index < VMTAP_STACK_CAPACITY && stack->entries[index].label != VMTAP_ID(label))
+        if (vmt_pseudo_at(pseudo, index)->label != VMTAP_ID(label))
             continue;
         for (size_t link = 0; link < pseudo->links; link++) {
             pseudo->chain[link].base -= pseudo->chain[link].base > index;
@@ -338,17 +337,18 @@ void vmt_pseudo_pop_overlay(struct vmt_pseudo *pseudo, const char *label)
         }
         set_links(pseudo, pseudo->links);
         VMTAP_STORE_(stack->depth, index);
-        for (index++; index < depth; index++)
-            push(pseudo, (const char *)(uintptr_t)stack->entries[index].label, VMTAP_NO_FRAME,
-                 stack->entries[index].native);
+        for (index++; index < depth; index++) {
+            const struct vmtap_stack_entry *above = vmt_pseudo_at(pseudo, index);
+            vmt_pseudo_push(pseudo, (const char *)(uintptr_t)above->label, VMTAP_NO_FRAME,
+                            above->native);
+        }
         return;
     }
 }
 
-bool vmt_pseudo_is_plain(const struct vmt_pseudo *pseudo)
+bool vmt_pseudo_is_whole(const struct vmt_pseudo *pseudo)
 {
-    if (pseudo->status != VMT_STACK_LIVE || !pseudo->links ||
-        pseudo->shared->depth > VMTAP_STACK_CAPACITY)
+    if (pseudo->status != VMT_STACK_LIVE || !pseudo->links)
         return false;
     for (size_t link = 0; link < pseudo->links; link++)
         if (pseudo->chain[link].unknown_at >= 0)

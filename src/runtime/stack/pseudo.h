@@ -32,7 +32,7 @@ struct vmt_pseudo {
     uint64_t entered; /* during an event: the native stack address for the frames that it adds */
     struct vmt_link *chain;
     size_t links, chain_room;
-    uint64_t *deep; /* the frames past its capacity */
+    struct vmtap_stack_entry *deep; /* those past its capacity */
     size_t deep_room;
     struct vmt_walker *walker;
     const struct vmt_overlays *overlays;
@@ -66,9 +66,45 @@ void vmt_pseudo_switch(struct vmt_pseudo *pseudo, uint64_t thread, uint64_t prev
 void vmt_pseudo_push_overlay(struct vmt_pseudo *pseudo, const char *label);
 void vmt_pseudo_pop_overlay(struct vmt_pseudo *pseudo, const char *label);
 
-uint64_t vmt_pseudo_frame(const struct vmt_pseudo *pseudo, int32_t index);
+static inline const struct vmtap_stack_entry *vmt_pseudo_at(const struct vmt_pseudo *pseudo,
+                                                            int32_t index)
+{
+    return index < VMTAP_STACK_CAPACITY ? &pseudo->shared->entries[index]
+                                        : &pseudo->deep[index - VMTAP_STACK_CAPACITY];
+}
+
+static inline uint64_t vmt_pseudo_frame(const struct vmt_pseudo *pseudo, int32_t index)
+{
+    return vmt_pseudo_at(pseudo, index)->frame;
+}
+
+static inline bool vmt_pseudo_has_room(const struct vmt_pseudo *pseudo)
+{
+    return (size_t)pseudo->shared->depth < VMTAP_STACK_CAPACITY + pseudo->deep_room;
+}
+
+/* A push that checks nothing. There must be room. */
+static inline void vmt_pseudo_push(struct vmt_pseudo *pseudo, const char *label, uint64_t frame,
+                                   uint64_t native)
+{
+    struct vmtap_stack *stack = pseudo->shared;
+    int32_t depth = stack->depth;
+    if (depth < VMTAP_STACK_CAPACITY) {
+        vmtap_stack_push_(stack, depth, label, frame, native);
+        return;
+    }
+    pseudo->deep[depth - VMTAP_STACK_CAPACITY] =
+        (struct vmtap_stack_entry){VMTAP_ID(label), frame, native};
+    __atomic_store_n(&stack->depth, depth + 1, __ATOMIC_RELEASE);
+}
+
+/* Whether a push or a pop is all that a call on its top entry needs, or that entry's return. */
+bool vmt_pseudo_is_whole(const struct vmt_pseudo *pseudo);
 
 /* Whether code that checks nothing may push and pop. */
-bool vmt_pseudo_is_plain(const struct vmt_pseudo *pseudo);
+static inline bool vmt_pseudo_is_plain(const struct vmt_pseudo *pseudo)
+{
+    return vmt_pseudo_is_whole(pseudo) && pseudo->shared->depth <= VMTAP_STACK_CAPACITY;
+}
 
 #endif

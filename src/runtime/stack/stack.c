@@ -43,7 +43,7 @@ static const char **add_overlays(const struct vmt_overlays *overlays, size_t *ne
     return at;
 }
 
-/* A walk that is cut has lost its outermost frames; the pseudo-stack loses its innermost. */
+/* A walk that is cut has lost its outermost frames; the pseudo-stack, some inner ones. */
 static bool view_walked(struct vmt_call_stack *stack, const struct vmt_viewpoint *from,
                         struct vmt_stack_view *view)
 {
@@ -78,25 +78,38 @@ static bool view_walked(struct vmt_call_stack *stack, const struct vmt_viewpoint
     return true;
 }
 
+/* The first entry that is shown after [cut]: the innermost call, so that it keeps its name. */
+static int32_t first_after_cut(const struct vmt_pseudo *pseudo, int32_t depth)
+{
+    enum { MOST_OVERLAYS = 16 };
+    int32_t first = depth - 1;
+    while (first > VMTAP_STACK_CAPACITY && depth - first <= MOST_OVERLAYS &&
+           vmt_pseudo_frame(pseudo, first) == VMTAP_NO_FRAME)
+        first--;
+    return first;
+}
+
 static bool view_pushed(struct vmt_call_stack *stack, struct vmt_stack_view *view)
 {
     const struct vmtap_stack *pushed = stack->pseudo.shared;
     /* Pairs with the releases of vmtap_stack_push_(), for the timer thread's sake. */
     int32_t depth = __atomic_load_n(&pushed->depth, __ATOMIC_ACQUIRE);
     bool cut = depth > VMTAP_STACK_CAPACITY;
-    if (cut)
-        depth = VMTAP_STACK_CAPACITY;
-    const char **labels = depth >= 0 ? room_for(stack, (size_t)depth + 2) : NULL;
+    int32_t outer = cut ? VMTAP_STACK_CAPACITY : depth;
+    int32_t inner = cut ? first_after_cut(&stack->pseudo, depth) : depth;
+    const char **labels = depth >= 0 ? room_for(stack, (size_t)(outer + depth - inner) + 2) : NULL;
     if (!labels)
         return false;
     const char **at = labels;
     if (pushed->flags & VMTAP_STACK_INCOMPLETE)
         *at++ = vmt_unknown.text;
-    for (int32_t entry = 0; entry < depth; entry++)
+    for (int32_t entry = 0; entry < outer; entry++)
         *at++ = (const char *)(uintptr_t)__atomic_load_n(&pushed->entries[entry].label,
                                                          __ATOMIC_ACQUIRE);
     if (cut)
         *at++ = vmt_cut.text;
+    for (; inner < depth; inner++)
+        *at++ = (const char *)(uintptr_t)vmt_pseudo_at(&stack->pseudo, inner)->label;
     *view = (struct vmt_stack_view){{labels, (size_t)(at - labels)}, pushed->thread, cut};
     return true;
 }
