@@ -58,7 +58,7 @@ struct vmt_balance {
     const struct vmt_record *record;
     VMT_ARRAY(struct span) spans;
     size_t depth_before;
-    const char *before[VMT_REBUILD_SHOWN + 1];
+    const char *before[VMT_REBUILD_SHOWN + 2];
 };
 
 static const char *text_of(const struct vmt_balance *balance, union vmt_name name)

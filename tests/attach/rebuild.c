@@ -166,8 +166,9 @@ static void expect_true_stack(const struct model *model)
     size_t count = true_stack(model, labels);
     size_t frames = count;
     if (count > VMT_REBUILD_SHOWN) {
+        labels[VMT_REBUILD_SHOWN + 1] = labels[count - 1];
         labels[VMT_REBUILD_SHOWN] = vmt_cut.text;
-        count = VMT_REBUILD_SHOWN + 1;
+        count = VMT_REBUILD_SHOWN + 2;
     }
     if (shown->frames != frames || shown->depth != count ||
         memcmp(shown->labels, labels, count * sizeof *labels) != 0)
@@ -201,7 +202,7 @@ START_TEST(shows_the_true_stack_after_every_event)
 {
     size_t deepest = 0;
     for (int seed = 0; seed < SEEDS; seed++) {
-        const char *copy[VMT_REBUILD_SHOWN + 1];
+        const char *copy[VMT_REBUILD_SHOWN + 2];
         struct model *model = new_model(seed);
         model->listener = vmt_rebuild_new(false);
         struct vmt_shown *shown = vmt_rebuild_shown(model->listener);
@@ -311,7 +312,8 @@ START_TEST(an_error_unwinds_from_any_depth)
     for (uint64_t frame = 1; frame <= 500000; frame++)
         vmt_rebuild_entry(rebuild, 1, frame, frame - 1, "deep");
     ck_assert_uint_eq(shown->frames, 500000);
-    ck_assert_str_eq(shown->labels[shown->depth - 1], "[cut]");
+    ck_assert_str_eq(shown->labels[shown->depth - 2], "[cut]");
+    ck_assert_str_eq(shown->labels[shown->depth - 1], "deep");
     ck_assert_int_eq(vmt_rebuild_unwind(rebuild, 1, 2), VMT_BALANCED);
     ck_assert_int_eq(vmt_rebuild_entry(rebuild, 1, 3, 2, "next"), VMT_BALANCED);
     ck_assert_uint_eq(shown->depth, 3);

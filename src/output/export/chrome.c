@@ -7,6 +7,7 @@
  * A function's name is known only when all its namesakes are, so the input is read twice.
  */
 #include "output/export/common.h"
+#include "output/summary.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -323,6 +324,10 @@ static void write_end(struct chrome *chrome, const struct vmt_export *job)
                  vmt_export_process_name(profile, process));
     }
     vmt_json(&chrome->json, "\n] displayTimeUnit:'ns' otherData:{title:'%s'", job->title);
+    char *clocks = vmt_describe_clocks(profile);
+    if (clocks)
+        vmt_json(&chrome->json, "clock:'%s'", clocks);
+    free(clocks);
     char *losses = vmt_export_losses(profile);
     if (losses)
         vmt_json(&chrome->json, "losses:'%s'", losses);

@@ -1,6 +1,7 @@
 #include "output/export/firefox_tables.h"
 
 #include "output/export/columns.h"
+#include "output/summary.h"
 
 #include <stdlib.h>
 
@@ -92,11 +93,13 @@ void vmt_firefox_meta(struct vmt_json *json, const struct vmt_profile *profile, 
                  categories[at].color);
     vmt_json(json, "]\nmarkerSchema:[");
     write_marker_types(json);
+    char *clocks = vmt_describe_clocks(profile);
     char *losses = vmt_export_losses(profile);
     vmt_json(json,
-             "]\nextra:[{label:'Recording' entries:[{label:'Losses' format:'string' value:'%s'}]}] "
-             "product:'%s'}\n",
-             losses ? losses : "None.", title);
+             "]\nextra:[{label:'Recording' entries:[{label:'Losses' format:'string' value:'%s'} "
+             "{label:'Clock' format:'string' value:'%s'}]}] product:'%s'}\n",
+             losses ? losses : "None.", clocks ? clocks : "None.", title);
+    free(clocks);
     free(losses);
 }
 

@@ -7,7 +7,7 @@
 
 #include "format/label.h"
 #include "output/export/common.h"
-#include "profile/values.h"
+#include "output/summary.h"
 
 #include "pprof.pb-c.h"
 
@@ -267,18 +267,27 @@ static void write_head(struct pprof *pprof, const struct vmt_export *job, unsign
     bool timed = !profile->unitless && (values & 1U << VMT_TIME);
     VmtPprof__Measure period = measure_message(pprof, timed || !first ? &all_measures[1] : first);
     char *losses = vmt_export_losses(profile);
-    int64_t comments[] = {string(pprof, job->title), losses ? string(pprof, losses) : 0};
+    char *clocks = vmt_describe_clocks(profile);
+    char *clock = clocks ? vmt_format("Clock: %s.", clocks) : NULL;
+    int64_t comments[3] = {string(pprof, job->title)};
+    size_t count = 1;
+    if (losses)
+        comments[count++] = string(pprof, losses);
+    if (clock)
+        comments[count++] = string(pprof, clock);
     uint64_t interval =
         profile->processes.count ? profile->processes.at[0].interval & INT64_MAX : 0;
     WRITE_PART(
-        pprof, .n_mappings = 1, .mappings = (VmtPprof__Mapping *[]){&mapping},
-        .n_comments = losses ? 2 : 1, .comments = comments,
-        .default_measure = first ? string(pprof, first->name) : 0, .period_measure = &period,
+        pprof, .n_mappings = 1, .mappings = (VmtPprof__Mapping *[]){&mapping}, .n_comments = count,
+        .comments = comments, .default_measure = first ? string(pprof, first->name) : 0,
+        .period_measure = &period,
         .period = interval && !profile->unitless && job->value < VMT_BYTES ? (int64_t)interval : 1);
     if (!profile->unitless)
         WRITE_PART(pprof, .unix_time = (int64_t)((profile->origin + profile->start) & INT64_MAX),
                    .duration = (int64_t)(profile->end - profile->start));
     free(losses);
+    free(clocks);
+    free(clock);
 }
 
 static void warn_of_limits(const struct pprof *pprof, const struct vmt_export *job)

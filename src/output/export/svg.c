@@ -1,6 +1,6 @@
 /* A flame graph as a picture: it has no script, so it also shows inside a README or a ticket. */
 #include "output/export/common.h"
-#include "profile/values.h"
+#include "output/summary.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -151,6 +151,13 @@ static void write_head(const struct graph *graph, const char *title)
             amount(graph, total_of(graph, 0)).text);
     if (graph->narrow)
         fprintf(out, " Frames too narrow to draw hold %s.", amount(graph, graph->narrow).text);
+    char *clocks = graph->value <= VMT_WAIT ? vmt_describe_clocks(graph->profile) : NULL;
+    if (clocks) {
+        fputs(" Clock: ", out);
+        write_fitted(out, clocks, 60);
+        putc('.', out);
+    }
+    free(clocks);
     char *losses = vmt_export_losses(graph->profile);
     fprintf(out, "%s%s</text>\n", losses ? " " : "", losses ? losses : "");
     free(losses);

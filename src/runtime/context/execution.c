@@ -14,7 +14,7 @@ static uint64_t latest_tick(const vmt_state *state, const struct vmt_os_thread *
 
 static void show_in_trace(vmt_state *state)
 {
-    if (vmt_records(&state->emitter.settings, VMT_MODE_TRACE))
+    if (vmt_records(&state->emitter.settings, VMT_MODES_WITH_CALLS))
         vmt_emit_trace(&state->emitter, VMT_STACK);
 }
 

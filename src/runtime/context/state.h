@@ -30,8 +30,7 @@ enum vmt_news { VMT_NO_NEWS, VMT_NEW_SETTINGS, VMT_NEW_RECORDING };
 struct vmt_fast_trace {
     _Atomic uint64_t tracing;
     volatile struct vmtap_word *word;
-    struct vmt_stream *stream;
-    struct vmt_clock clock;
+    struct vmt_stream *stream; /* only the engine's OS thread closes it */
 };
 
 /* site.c's. */
