@@ -34,4 +34,15 @@ struct vmt_contexts_anchor {
     uint32_t name;       /* the text itself */
 };
 
+#define VMT_THREADS_MAGIC "vmtap threads"
+
+/* The list of OS threads, which alone knows of an execution that began inline. */
+struct vmt_threads_anchor {
+    struct vmt_anchor anchor; /* with VMT_CONTEXTS_VERSION */
+    const void *first;
+    uint32_t next;
+    uint32_t entered; /* a pointer to that context's node, or a small number */
+    uint32_t id;      /* 64 bits */
+};
+
 #endif

@@ -37,3 +37,16 @@ frames() {
         (.label | sub(" \\(.*"; "")) + (if .line_is_exact then ":\(.line)" else "" end)] |
         join(" ")] | join(" < ")'
 }
+
+# start_hang lua|js HOW: ends the last target first.
+start_hang() {
+    [ -z "${target:-}" ] || { kill -KILL "$target" && wait "$target"; } 2>/dev/null || true
+    [ -d "$VMTAP_BUILD/out/walkers" ] || skip "this build has no plug-ins"
+    if [ "$1" = lua ]; then
+        need vmtap-lua
+        start vmtap-lua "$VMTAP_SOURCE/tests/stack/hang.lua" "$2"
+    else
+        need vmtap-qjs
+        start vmtap-qjs --std "$VMTAP_SOURCE/tests/stack/hang.js" "$2"
+    fi
+}
