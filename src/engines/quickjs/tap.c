@@ -15,42 +15,6 @@ static struct vmt_js *tap_of(struct vmtap_context *context)
     return (struct vmt_js *)context;
 }
 
-static int walk_suspended(struct vmtap_walk *walk)
-{
-    struct vmt_js_frame frame;
-    if (!vmtap_walk_read(walk, &frame, (const void *)(uintptr_t)walk->thread, sizeof frame))
-        return -1;
-    if (frame.label)
-        (void)vmtap_walk_add(walk, walk->thread, walk->thread, frame.label);
-    return 0;
-}
-
-static int walk_frames(struct vmtap_context *context, struct vmtap_walk *walk)
-{
-    const uint64_t only = walk->thread;
-    const void *address;
-    struct vmtap_chain chain;
-    if (!vmtap_walk_read(walk, &chain, &context->chain, sizeof chain) ||
-        !vmtap_walk_read(walk, &address, tap_of(context)->top_frame, sizeof address))
-        return -1;
-    for (struct vmt_js_frame frame; address; address = frame.parent) {
-        if (!vmtap_walk_read(walk, &frame, address, sizeof frame))
-            return -1;
-        if (frame.label && (!only || only == chain.thread) &&
-            !vmtap_walk_add(walk, chain.thread, VMTAP_ID(address), frame.label))
-            return 0;
-        if (VMTAP_ID(address) != chain.thread)
-            continue;
-        if (only == chain.thread)
-            return 0;
-        if (!vmtap_walk_read(walk, &chain, chain.link, sizeof chain))
-            return -1;
-    }
-    if (chain.link)
-        return -1;
-    return only && only != chain.thread ? walk_suspended(walk) : 0;
-}
-
 static void refresh_counters(struct vmtap_context *context)
 {
     struct vmt_js *tap = tap_of(context);
@@ -63,13 +27,13 @@ void vmt_js_name_runtimes(const char *name)
     runtime_name = name;
 }
 
-void vmt_js_open(struct vmt_js *tap, const void *top_frame, const size_t *heap_bytes)
+void vmt_js_open(struct vmt_js *tap, const size_t *heap_bytes)
 {
     static const struct vmtap_engine engine = {.size = sizeof engine,
-                                               .walk = walk_frames,
+                                               .walk = vmt_js_walk,
                                                .refresh = refresh_counters,
-                                               .dispatch = dispatch};
-    tap->top_frame = top_frame;
+                                               .dispatch = dispatch,
+                                               .walker = &vmt_js_walker};
     tap->heap_bytes = heap_bytes;
     tap->only_slot.label = vmtap_label_unknown();
     tap->slots = &tap->only_slot;

@@ -17,12 +17,6 @@
 
 #pragma GCC visibility push(hidden)
 
-/* How the patched JSStackFrame begins. */
-struct vmt_js_frame {
-    const char *label; /* NULL before a thread's own frame is entered, and after it has returned */
-    const struct vmt_js_frame *parent;
-};
-
 /* A C function's object has room for an index, but not for a pointer. */
 union vmt_js_slot {
     const char *label;
@@ -44,7 +38,6 @@ struct vmt_js {
     uint64_t source_hash;       /* of the script without a file that is being compiled, or 0 */
     struct vmt_js_whole *whole; /* that which the running code belongs to, or NULL */
 
-    const void *top_frame; /* the runtime's pointer to it */
     const size_t *heap_bytes;
     struct vmtap_counter *heap_counter;
 };
@@ -64,9 +57,13 @@ static inline uint64_t vmt_js_thread(const struct vmt_js *tap)
     return tap->context.chain.thread;
 }
 
+/* walk.c */
+int vmt_js_walk(struct vmtap_context *context, struct vmtap_walk *walk);
+extern const struct vmtap_walker vmt_js_walker;
+
 /* Names the runtimes that this OS thread makes from now on. */
 void vmt_js_name_runtimes(const char *name);
-void vmt_js_open(struct vmt_js *tap, const void *top_frame, const size_t *heap_bytes);
+void vmt_js_open(struct vmt_js *tap, const size_t *heap_bytes);
 void vmt_js_close(struct vmt_js *tap);
 
 /* Only the outermost pair is an execution: the inner ones come from built-in functions. */

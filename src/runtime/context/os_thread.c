@@ -1,5 +1,6 @@
 #include "runtime/context/os_thread.h"
 
+#include "format/anchor.h"
 #include "runtime/context/registry.h"
 #include "runtime/os/thread.h"
 
@@ -8,6 +9,13 @@ _Thread_local struct vmt_os_thread vmt_this_thread;
 static struct vmt_os_thread *first;
 static pthread_key_t key;
 static bool has_key;
+
+static struct vmt_threads_anchor threads_anchor __attribute__((used)) = {
+    .anchor = {VMT_THREADS_MAGIC, &threads_anchor.anchor, VMT_CONTEXTS_VERSION},
+    .first = &first,
+    .next = offsetof(struct vmt_os_thread, next),
+    .entered = offsetof(struct vmt_os_thread, public.entered),
+    .id = offsetof(struct vmt_os_thread, id)};
 
 void vmt_os_threads_open(void (*on_end)(void *thread))
 {

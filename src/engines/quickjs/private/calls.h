@@ -6,9 +6,6 @@
  */
 
 _Static_assert(offsetof(JSRuntime, vmtap) == 0, "vmt_js_of() casts a runtime");
-_Static_assert(offsetof(JSStackFrame, prev_frame) == offsetof(struct vmt_js_frame, parent) &&
-                   offsetof(JSStackFrame, vmtap_label) == offsetof(struct vmt_js_frame, label),
-               "the walker reads a JSStackFrame as a struct vmt_js_frame");
 
 static JSValue JS_CallInternal(JSContext *ctx, JSValueConst function, JSValueConst this_value,
                                JSValueConst new_target, int argc, JSValue *argv, int flags);
