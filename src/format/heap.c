@@ -8,14 +8,18 @@
 
 /* LeakSanitizer does not look for pointers in mapped pages. */
 #if defined(__SANITIZE_ADDRESS__)
-#define ALWAYS_MALLOC
+#define ALWAYS_MALLOC true
 #elif defined(__has_feature)
 #if __has_feature(address_sanitizer)
-#define ALWAYS_MALLOC
+#define ALWAYS_MALLOC true
 #endif
+#endif
+#ifndef ALWAYS_MALLOC
+#define ALWAYS_MALLOC false
 #endif
 
-enum { SLAB_SIZE = 16 << 10 };
+/* A piece of OWN_PAGES or more goes back to the kernel when it is freed; malloc() may keep it. */
+enum { SLAB_SIZE = 16 << 10, OWN_PAGES = 64 << 10 };
 
 /* Pages that one thread hands out from front to back. They go when the last piece is freed. */
 struct slab {
@@ -89,7 +93,7 @@ static void *allocate(size_t size, bool zeroed)
     struct piece *piece;
     if (size > SIZE_MAX / 2)
         return NULL;
-    if (avoids_malloc) {
+    if (avoids_malloc || (size >= OWN_PAGES && !ALWAYS_MALLOC)) {
         piece = take_from_slab(sizeof *piece + size);
     } else {
         vmt_heap_collect();
@@ -154,10 +158,7 @@ void *vmt_heap_grow(void *items, size_t *room, size_t needed, size_t item_size)
 
 void vmt_heap_avoid_malloc(bool avoid)
 {
-#ifdef ALWAYS_MALLOC
-    avoid = false;
-#endif
-    avoids_malloc = avoid;
+    avoids_malloc = avoid && !ALWAYS_MALLOC;
     release(open_slab);
     open_slab = NULL;
 }

@@ -41,7 +41,8 @@ bool vmt_lock_within(struct vmt_lock *lock, unsigned milliseconds)
             lock->cancel_state = cancel_state;
             return true;
         }
-        vmt_nap(1000000);
+        if (waited < milliseconds)
+            vmt_nap(1000000);
     }
     vmt_rank_leave(lock->rank);
     pthread_setcancelstate(cancel_state, &cancel_state);

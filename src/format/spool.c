@@ -10,9 +10,11 @@ struct vmt_lock vmt_spool_lock = VMT_LOCK(VMT_RANK_SPOOL);
 
 struct vmt_spool *vmt_spool_new(size_t budget, bool flight)
 {
+    static _Atomic uint64_t serials;
     struct vmt_spool *spool = vmt_heap_zeroed(1, sizeof *spool);
     if (!spool)
         return NULL;
+    spool->serial = ++serials;
     spool->budget = budget;
     spool->flight = flight;
     spool->largest_block = LARGE_BLOCK;
@@ -22,10 +24,17 @@ struct vmt_spool *vmt_spool_new(size_t budget, bool flight)
     return spool;
 }
 
+/* For a reader outside, which must see this before any change to the memory. */
+static void disown(uint64_t *mark)
+{
+    __atomic_exchange_n(mark, 0, __ATOMIC_SEQ_CST);
+}
+
 static void free_blocks(struct vmt_block *block)
 {
     while (block) {
         struct vmt_block *next = block->next;
+        disown(&block->number);
         vmt_heap_free(block);
         block = next;
     }
@@ -35,6 +44,7 @@ void vmt_spool_release(struct vmt_spool *spool)
 {
     if (!spool || atomic_fetch_sub(&spool->references, 1) != 1)
         return;
+    disown(&spool->serial);
     free_blocks(spool->oldest);
     free_blocks(spool->spare);
     vmt_heap_free(spool);
@@ -56,6 +66,8 @@ uint32_t vmt_spool_join(struct vmt_spool *spool)
 static void retire_first_sealed(struct vmt_spool *spool)
 {
     struct vmt_block *block = spool->first_sealed;
+    disown(&block->number);
+    spool->retired++;
     spool->first_sealed = block->next_sealed;
     if (!spool->first_sealed)
         spool->last_sealed = NULL;
@@ -70,11 +82,30 @@ static void retire_first_sealed(struct vmt_spool *spool)
     }
 }
 
+void vmt_spool_retire(struct vmt_spool *spool, uint64_t seals)
+{
+    vmt_lock(&vmt_spool_lock);
+    while (spool->first_sealed && spool->retired < seals)
+        retire_first_sealed(spool);
+    vmt_unlock(&vmt_spool_lock);
+}
+
+void vmt_spool_abandon(struct vmt_spool *spool)
+{
+    vmt_lock(&vmt_spool_lock);
+    while (spool->first_sealed)
+        retire_first_sealed(spool);
+    free_blocks(spool->spare);
+    spool->spare = NULL;
+    vmt_unlock(&vmt_spool_lock);
+    vmt_spool_release(spool);
+}
+
 /* Discards the block that was sealed first, if it ended before `time`. */
 static bool discard_one(struct vmt_spool *spool, uint64_t time)
 {
     const struct vmt_block *block = spool->first_sealed;
-    if (!block || block->sealed_at >= time ||
+    if (!block || spool->driven || block->sealed_at >= time ||
         (block->number >= spool->dump_first && block->number <= spool->dump_last))
         return false;
     if (spool->whole_since < block->sealed_at)
@@ -142,10 +173,14 @@ struct vmt_block *vmt_spool_take(struct vmt_spool *spool, uint32_t stream, size_
         block = find_room(spool, size = least);
     if (block) {
         *block = (struct vmt_block){.previous = spool->newest,
-                                    .number = ++spool->blocks,
+                                    .serial = spool->serial,
+                                    .number = spool->blocks + 1,
                                     .stream = stream,
                                     .size = (uint32_t)size};
-        *(spool->newest ? &spool->newest->next : &spool->oldest) = block;
+        /* A reader outside finds a block whole, and finds every block that has been counted. */
+        __atomic_store_n(spool->newest ? &spool->newest->next : &spool->oldest, block,
+                         __ATOMIC_RELEASE);
+        __atomic_store_n(&spool->blocks, block->number, __ATOMIC_RELEASE);
         spool->newest = block;
         spool->open_blocks++;
         spool->open_bytes += size;
@@ -158,6 +193,8 @@ void vmt_spool_seal(struct vmt_spool *spool, struct vmt_block *block, uint64_t t
 {
     vmt_lock(&vmt_spool_lock);
     block->sealed_at = time;
+    __atomic_store_n(&block->sealed, 1, __ATOMIC_RELEASE);
+    __atomic_store_n(&spool->seals, spool->seals + 1, __ATOMIC_RELEASE);
     *(spool->last_sealed ? &spool->last_sealed->next_sealed : &spool->first_sealed) = block;
     spool->last_sealed = block;
     spool->open_blocks--;
@@ -189,8 +226,8 @@ static int write_news(struct vmt_block *block, int fd)
     if (block->written == from)
         return 0;
     vmt_unlock(&vmt_spool_lock);
-    int error =
-        vmt_write_chunk(fd, block->stream, from, block->bytes + from, block->written - from);
+    int error = vmt_write_chunk(fd, block->stream, from + block->shift, block->bytes + from,
+                                block->written - from);
     vmt_lock(&vmt_spool_lock);
     return error;
 }

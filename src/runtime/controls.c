@@ -14,7 +14,7 @@ static int obey(enum control control, const void *argument)
     case START:
         return vmt_session_start(argument, false);
     case STOP:
-        return vmt_session_stop();
+        return vmt_session_stop_own();
     case DUMP:
         return vmt_session_dump(argument);
     default:
@@ -29,6 +29,7 @@ static int control(enum control control, const void *argument)
     if (vmt_ranks_held())
         return -EDEADLK;
     vmt_process_join();
+    vmt_drive_follow();
     if (!begins)
         vmt_execution_poll(VMT_REFRESH_NOW);
     int result = obey(control, argument);
@@ -61,6 +62,14 @@ int vmtap_resume(void)
 int vmtap_dump(const char *path)
 {
     return control(DUMP, path);
+}
+
+void vmtap_attend(void)
+{
+    int saved = errno;
+    if (vmt_drive_wants_attention())
+        vmt_session_attend();
+    errno = saved;
 }
 
 int vmtap_options_set(struct vmtap_options *options, const char *name, const char *text)

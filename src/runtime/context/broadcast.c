@@ -1,6 +1,7 @@
 #include "runtime/context/broadcast.h"
 
 #include "runtime/context/entered.h"
+#include "runtime/context/mailbox.h"
 #include "runtime/context/registry.h"
 #include "runtime/record/shared.h"
 #include "runtime/sample/modules.h"
@@ -14,6 +15,7 @@ void vmt_broadcast_settings(const struct vmt_record_settings *settings)
         vmt_words_set_time(0);
     }
     vmt_registry_set_settings(settings);
+    vmt_mailbox_describe(settings);
     if (settings->spool) {
         vmt_words_set_ticker(VMT_RECORDER, true);
         vmt_entered_adopt_all();

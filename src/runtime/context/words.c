@@ -1,6 +1,6 @@
 #include "runtime/context/words.h"
 
-enum { MAX_BINARIES = 16 };
+#include "runtime/context/mailbox.h"
 
 static struct {
     /* Aligned, so that nothing which an engine reads shares a cache line with a tick's writes. */
@@ -8,7 +8,7 @@ static struct {
     size_t count;
     unsigned tickers;
     uint16_t tick; /* it never starts over, so a context that was idle does not know the new one */
-    struct vmtap_binary_ binaries[MAX_BINARIES];
+    struct vmtap_binary_ binaries[VMT_MAX_WORDS];
 } words;
 
 static void write_tick(volatile struct vmtap_word *word, bool ticking)
@@ -22,11 +22,12 @@ int vmt_words_add(const struct vmtap_binary_ *binary)
     for (size_t index = 0; index < words.count; index++)
         if (words.binaries[index].word == binary->word)
             return 0;
-    if (words.count == MAX_BINARIES)
+    if (words.count == VMT_MAX_WORDS)
         return -1;
+    VMTAP_STORE_(binary->word->tick_time, vmt_words_time());
     words.binaries[words.count++] = *binary;
-    VMTAP_STORE_(binary->word->tick_time, words.time);
     write_tick(binary->word, words.tickers);
+    vmt_mailbox_add_word(binary->word);
     return 1;
 }
 
@@ -35,6 +36,7 @@ void vmt_words_remove(volatile struct vmtap_word *word)
     for (size_t index = 0; index < words.count; index++)
         if (words.binaries[index].word == word)
             words.binaries[index] = words.binaries[--words.count];
+    vmt_mailbox_withdraw_word(word);
     write_tick(word, false);
 }
 
@@ -71,5 +73,11 @@ void vmt_words_set_time(uint64_t time)
 
 uint64_t vmt_words_time(void)
 {
-    return words.time;
+    return vmt_mailbox_tick_time(words.time);
+}
+
+void vmt_words_rest(void)
+{
+    for (size_t index = 0; index < words.count && !words.tickers; index++)
+        write_tick(words.binaries[index].word, false);
 }

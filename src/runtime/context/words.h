@@ -6,7 +6,7 @@
 #include <vmtap/context.h>
 
 /* Those who keep the words ticking. When none is left, the tick returns to 0. */
-enum vmt_ticker { VMT_RECORDER = 1, VMT_HEARTBEAT = 2 };
+enum vmt_ticker { VMT_RECORDER = 1, VMT_HEARTBEAT = 2, VMT_DRIVER = 4 };
 
 /* Returns 1 if the binary is new, 0 if it is known, and -1 if there are too many. */
 int vmt_words_add(const struct vmtap_binary_ *binary);
@@ -21,5 +21,7 @@ void vmt_words_tick(void);
 /* The time that a site's sample reaches up to. It shows with the next tick at the latest. */
 void vmt_words_set_time(uint64_t time);
 uint64_t vmt_words_time(void);
+/* Undoes a tick from outside, if nobody keeps the words ticking. */
+void vmt_words_rest(void);
 
 #endif

@@ -123,9 +123,12 @@ bool vmt_process_begin_leaving(void)
     vmt_registry_unlock();
     bool in_handler = vmt_thread_may_be_in_handler();
     vmt_heap_avoid_malloc(in_handler);
+    if (!in_handler)
+        vmt_drive_follow();
     if (recording && !in_handler)
         vmt_execution_poll(VMT_REFRESH_NOW);
-    vmt_chores_complete(true, !in_handler);
+    if (!vmt_drive_catch_up())
+        vmt_chores_complete(true, !in_handler);
     return in_handler;
 }
 
@@ -148,10 +151,7 @@ __attribute__((destructor)) static void finish(void)
     } else {
         bool in_handler = vmt_process_begin_leaving();
         vmt_keeper_stop();
-        if (in_handler)
-            vmt_session_stop_from_handler();
-        else
-            vmt_session_stop();
+        vmt_session_close(in_handler);
         vmt_os_threads_close();
         vmt_heartbeat_stop();
         vmt_process_end_leaving(in_handler);

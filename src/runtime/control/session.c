@@ -42,12 +42,16 @@ static int stop(bool own_site)
     struct vmt_recording *recording = current;
     if (!recording)
         return -ESRCH;
+    /* After one that has ended by itself, the settings and the signal may be a command's. */
+    bool over = recording->timer.status == VMT_TIMER_ENDED;
     /* This thread's context is in here and can answer no later tick, so its time ends now. */
-    pause_recording(true, own_site);
+    if (!over)
+        pause_recording(true, own_site);
     vmt_crash_unwatch();
     set_current(NULL);
     int error = vmt_recording_end(recording);
-    vmt_signaller_end();
+    if (!vmt_drive_has_thread())
+        vmt_signaller_end();
     return error;
 }
 
@@ -60,6 +64,7 @@ static int start(const struct vmtap_options *asked, bool beside)
     if (is_recording())
         return -EALREADY;
     stop(false);
+    vmt_drive_end(VMT_END_HOST);
     if (options.flags & VMTAP_PERF_MAP)
         vmt_perf_map_enable();
     int error = options.flags & (VMTAP_NATIVE | VMTAP_LINES) ? vmt_signaller_begin() : 0;
@@ -72,6 +77,7 @@ static int start(const struct vmtap_options *asked, bool beside)
         return error;
     }
     set_current(recording);
+    VMT_REPLY(about.window, options.last_ns);
     if (recording->output.writer.spool->flight)
         vmt_crash_watch(&recording->output);
     return 0;
@@ -111,10 +117,8 @@ static int unlock(int result)
     return result;
 }
 
-void vmt_session_restart(void)
+static void restart(void)
 {
-    if (vmt_ranks_held())
-        return;
     /* Whoever starts our threads must be listed, or its end would leave them running. */
     vmt_os_thread_self();
     vmt_lock(&lock);
@@ -122,11 +126,28 @@ void vmt_session_restart(void)
     vmt_unlock(&lock);
 }
 
+/* No site waits for the lock on a command's account: a later one will read the letter. */
+void vmt_session_attend(void)
+{
+    if (vmt_ranks_held())
+        return;
+    if (vmt_session_forked)
+        restart();
+    if (!vmt_drive_wants_attention() || vmt_drive_follow() || !vmt_lock_within(&lock, 0))
+        return;
+    /* One that has ended by itself keeps its result for vmtap_stop(), and has no settings out. */
+    vmt_drive_serve(current && current->timer.status != VMT_TIMER_ENDED);
+    vmt_unlock(&lock);
+    vmt_drive_follow();
+}
+
 /* It visits no context, unless the fork came in the middle of a start or a stop. */
 void vmt_session_after_fork(void)
 {
     struct vmt_spool *spool = vmt_registry_settings()->spool;
     lock = (struct vmt_lock)VMT_LOCK(VMT_RANK_SESSION);
+    if (vmt_drive_after_fork())
+        spool = NULL;
     if (current && !current->output.file.isolated)
         vmt_file_close(&current->output.file);
     if (spool)
@@ -143,7 +164,7 @@ void vmt_session_after_fork(void)
 
 bool vmt_session_has_threads(void)
 {
-    return current != NULL;
+    return current || vmt_drive_has_thread();
 }
 
 int vmt_session_start(const struct vmtap_options *options, bool beside)
@@ -153,17 +174,26 @@ int vmt_session_start(const struct vmtap_options *options, bool beside)
     return unlock(start(options, beside));
 }
 
-int vmt_session_stop(void)
+int vmt_session_stop_own(void)
 {
     vmt_lock(&lock);
     return unlock(leave_parent(false) ? 0 : stop(true));
 }
 
-void vmt_session_stop_from_handler(void)
+int vmt_session_stop(void)
+{
+    vmt_lock(&lock);
+    int result = leave_parent(false) ? 0 : stop(true);
+    vmt_drive_end(VMT_END_UNLOAD);
+    return unlock(result);
+}
+
+void vmt_session_close(bool in_handler)
 {
     vmt_lock(&lock);
     if (!leave_parent(false))
-        stop(false);
+        stop(!in_handler);
+    vmt_drive_close();
     vmt_unlock(&lock);
 }
 
