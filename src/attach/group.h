@@ -6,22 +6,26 @@
 #ifndef VMT_ATTACH_GROUP_H
 #define VMT_ATTACH_GROUP_H
 
-#include <stdbool.h>
-#include <sys/types.h>
-#include <vmtap/control.h>
+#include "attach/target.h"
 
-struct vmt_group_options {
-    const char *command; /* the subcommand, for messages */
-    const pid_t *pids;
-    size_t count;
-    bool children;
-    bool kernel;       /* record by BPF, even where the process's own recorder could be driven */
-    bool only_samples; /* BPF then attaches no probe that traps more often than a timer */
-    bool allow_thread; /* a target may start a timer thread even under a seccomp filter */
-    struct vmtap_options recording; /* with their defaults */
+enum vmt_step { VMT_ROUTINE_STEP, VMT_FLUSH_STEP, VMT_FINAL_STEP };
+
+/* Where the spools go. Each `int` is an exit status; any but 0 ends the group. */
+struct vmt_sink {
+    void *data;
+    /* Someone watches: a process is attached anew after an exec, or after a long stop of ours. */
+    bool live;
+    int (*begin)(void *data, struct vmt_target *target);
+    /* Empties the spool. It may end the target by setting its state. */
+    int (*step)(void *data, struct vmt_target *target, enum vmt_step step);
+    /* After each `begin`, whatever that returned. */
+    int (*end)(void *data, struct vmt_target *target);
 };
 
 struct vmt_group;
+
+/* `options` must outlive it. NULL after reporting that a process named there cannot be recorded. */
+struct vmt_group *vmt_group_open(const struct vmt_attach_options *options, struct vmt_sink sink);
 
 /*
  * Waits a moment, at most until `deadline` on the monotonic clock or for input on `fd` unless that
@@ -29,6 +33,12 @@ struct vmt_group;
  * process is left.
  */
 bool vmt_group_step(struct vmt_group *group, int fd, uint64_t deadline);
+
+/* Hands over all that has been read, which a step may leave to a later one. */
+void vmt_group_flush(struct vmt_group *group);
+
+/* Whether any process has shown a stack so far. */
+bool vmt_group_has_stack(const struct vmt_group *group);
 
 /* Hands over the rest, detaches, and returns an exit status. */
 int vmt_group_close(struct vmt_group *group);

@@ -7,7 +7,8 @@
 
 /*
  * Each attach to a process reads as one recording: VMT_PROCESS first, and a VMT_STATUS about every
- * 100 ms. A process is attached anew after an exec, or after this command was stopped for long.
+ * 50 ms. A process is attached anew after this command was stopped for long, once it has made so
+ * many labels that the reader must start afresh, and with `children` after an exec.
  */
 struct vmt_listener {
     void *data;
@@ -17,8 +18,8 @@ struct vmt_listener {
     void (*end)(void *process);
 };
 
-/* Both arguments must outlive the group. NULL after reporting, with an exit status in `*status`. */
-struct vmt_group *vmt_listen(const struct vmt_group_options *options,
-                             const struct vmt_listener *listener, int *status);
+/* Both arguments must outlive the group. NULL after reporting. */
+struct vmt_group *vmt_listen(const struct vmt_attach_options *options,
+                             struct vmt_listener *listener);
 
 #endif

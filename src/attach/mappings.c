@@ -1,6 +1,7 @@
 /* The files that a process has mapped, and a path to each that works from outside it. */
 #include "attach/probes.h"
 
+#include "attach/process.h"
 #include "base/memory.h"
 
 #include <errno.h>
@@ -90,6 +91,7 @@ static void add_mapping(pid_t pid, const struct mapping *mapping, const char *pr
 int vmt_probes_of_process(pid_t pid, const char *provider, struct vmt_probe_files *found)
 {
     char path[64];
+    pid = vmt_process_live_thread(pid);
     snprintf(path, sizeof path, "/proc/%d/maps", (int)pid);
     FILE *maps = fopen(path, "re");
     if (!maps)

@@ -2,6 +2,7 @@
 #ifndef VMT_RECORD_RECORD_H
 #define VMT_RECORD_RECORD_H
 
+#include "attach/target.h"
 #include "input/family.h"
 #include "record/engines.h"
 #include "record/journal.h"
@@ -16,8 +17,11 @@ struct vmt_record_job {
 };
 
 int vmt_record_command(char *const *command, const struct vmt_record_job *job);
-/* Until the process exits, the duration ends or Ctrl-C. `options` have their defaults. */
-int vmt_record_process(pid_t pid, const struct vmtap_options *options);
+/* Until the processes exit, the duration ends or Ctrl-C. */
+int vmt_record_processes(const struct vmt_attach_options *options,
+                         const struct vmt_record_job *job);
+/* Copies a flight recorder. `path` may be NULL. */
+int vmt_dump_process(pid_t pid, const char *path);
 
 struct vmt_recorded {
     bool ran; /* if not, the reason was reported */

@@ -5,6 +5,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 
 enum { MAX_COUNTERS = 4096, COUNTER_LINES = 6 };
 
@@ -16,25 +17,27 @@ struct vmt_top_function {
 };
 
 struct vmt_top_counter {
+    pid_t pid;
     uint64_t context;
     char name[64];
     int64_t value, before;
 };
 
-static void add_sample(struct vmt_top_table *table, const struct vmt_stack *stack, uint64_t cpu,
-                       uint64_t wait)
+void vmt_top_add_sample(struct vmt_top_table *table, const struct vmt_reader *reader,
+                        const uint32_t *labels, size_t depth, uint64_t cpu, uint64_t wait)
 {
     struct vmt_top_function *function = NULL;
     bool in_gc = false;
     table->samples++;
     table->cpu += cpu;
     table->wait += wait;
-    for (size_t at = 0; at < stack->depth; at++) {
-        in_gc |= vmt_label_head(stack->labels[at])->kind == VMT_KIND_GC;
-        uint32_t number = vmt_map_number(&table->numbers, (uintptr_t)stack->labels[at], 0);
+    for (size_t at = 0; at < depth; at++) {
+        struct vmt_text label = vmt_reader_label(reader, labels[at]);
+        in_gc |= label.kind == VMT_KIND_GC;
+        /* As the reader keeps it, with its kind before it, so that processes share a row. */
+        uint32_t number = vmt_intern(&table->labels, label.key - 1, label.key_length + 1U);
         VMT_EXTEND(table->functions, number + 1);
         function = &table->functions.at[number];
-        function->label = stack->labels[at];
         if (function->last_sample != table->samples) {
             function->last_sample = table->samples;
             function->time[VMT_TOP_TOTAL] += cpu + wait;
@@ -47,14 +50,15 @@ static void add_sample(struct vmt_top_table *table, const struct vmt_stack *stac
     table->gc += in_gc ? cpu + wait : 0;
 }
 
-static void set_counter(struct vmt_top_table *table, uint64_t context, const char *name,
-                        int64_t value)
+void vmt_top_set_counter(struct vmt_top_table *table, pid_t pid, uint64_t context, const char *name,
+                         int64_t value)
 {
-    struct vmt_top_counter counter = {.context = context, .value = value, .before = value};
+    struct vmt_top_counter counter = {
+        .pid = pid, .context = context, .value = value, .before = value};
     memcpy(counter.name, name, strnlen(name, sizeof counter.name - 1));
     for (size_t at = 0; at < table->counters.count; at++) {
         struct vmt_top_counter *known = &table->counters.at[at];
-        if (known->context == context && !strcmp(known->name, counter.name)) {
+        if (known->pid == pid && known->context == context && !strcmp(known->name, counter.name)) {
             known->value = value;
             return;
         }
@@ -63,34 +67,25 @@ static void set_counter(struct vmt_top_table *table, uint64_t context, const cha
         *VMT_APPEND(table->counters) = counter;
 }
 
-static void remove_counters(struct vmt_top_table *table, uint64_t context)
+void vmt_top_remove_counters(struct vmt_top_table *table, pid_t pid, uint64_t context)
 {
     size_t kept = 0;
     for (size_t at = 0; at < table->counters.count; at++)
-        if (table->counters.at[at].context != context)
+        if (table->counters.at[at].pid != pid ||
+            (context && table->counters.at[at].context != context))
             table->counters.at[kept++] = table->counters.at[at];
     table->counters.count = kept;
-}
-
-void vmt_top_watch(void *table, uint64_t context, const struct vmt_record *record,
-                   const struct vmt_stack *stack)
-{
-    const union vmt_fields *as = &record->as;
-    if (record->type == VMT_SAMPLE)
-        add_sample(table, stack, as->sample.weight - as->sample.wait, as->sample.wait);
-    else if (record->type == VMT_COUNTER)
-        set_counter(table, context, as->counter.name.text, as->counter.value);
-    else if (record->type == VMT_CONTEXT_FREE)
-        remove_counters(table, context);
 }
 
 void vmt_top_restart(struct vmt_top_table *table)
 {
     free(table->functions.at);
-    free(table->numbers.slots);
+    vmt_interner_clear(&table->labels);
     for (size_t at = 0; at < table->counters.count; at++)
         table->counters.at[at].before = table->counters.at[at].value;
-    *table = (struct vmt_top_table){.counters = table->counters};
+    memset(&table->functions, 0, sizeof table->functions);
+    table->labels = (struct vmt_interner){0};
+    table->samples = table->cpu = table->wait = table->gc = 0;
 }
 
 void vmt_top_clear(struct vmt_top_table *table)
@@ -100,13 +95,18 @@ void vmt_top_clear(struct vmt_top_table *table)
 }
 
 static void put_summary(struct vmt_sheet *sheet, const struct vmt_top_table *table,
-                        const struct vmt_target *target, uint64_t window)
+                        const struct vmt_top_view *view)
 {
-    struct vmt_session_totals totals = vmt_session_totals(target->session);
-    uint64_t dropped = totals.dropped_samples + totals.dropped_events;
-    vmt_put_words(sheet, "process %d", (int)target->options.tracer.pid);
-    vmt_put_text(sheet, NULL, ": ", VMT_PROSE, target->command);
-    if (!totals.reached_site)
+    uint64_t dropped = table->dropped, window = view->window;
+    if (table->processes > 1)
+        vmt_put_words(sheet, "%zu processes, from ", table->processes);
+    if (table->pid) {
+        vmt_put_words(sheet, "process %d", (int)table->pid);
+        vmt_put_text(sheet, NULL, ": ", VMT_PROSE, table->command);
+    } else {
+        vmt_put_words(sheet, "no process with an engine yet");
+    }
+    if (!view->has_stack)
         vmt_put_words(sheet, "\nThe engine has shown no stack: it is idle, in one long call, or "
                              "forbids profiling.\n");
     else if (!table->samples)
@@ -138,7 +138,9 @@ static void put_counters(struct vmt_sheet *sheet, const struct vmt_top_table *ta
         vmt_put_text(sheet, NULL, "VALUE", 15, value);
         vmt_put_text(sheet, NULL, "CHANGE/S", 14, change);
         vmt_put_text(sheet, NULL, "COUNTER", VMT_REST, counter->name);
-        if (counter->context != table->counters.at->context)
+        if (table->processes > 1)
+            vmt_put_words(sheet, " (process %d)", (int)counter->pid);
+        else if (counter->context != table->counters.at->context)
             vmt_put_words(sheet, " (context %#" PRIx64 ")", counter->context);
         vmt_end(sheet);
     }
@@ -170,12 +172,8 @@ static void put_functions(struct vmt_sheet *sheet, const struct vmt_top_table *t
     struct vmt_text *texts = vmt_allocate(count + 1, sizeof *texts); /* from 1, as a tree's are */
     struct vmt_namesakes namesakes = {0};
     texts[0].kind = VMT_KIND_TEXT;
-    for (size_t at = 0; at < count; at++) {
-        const char *label = table->functions.at[at].label;
-        const struct vmtap_label_head_ *head = vmt_label_head(label);
-        texts[at + 1] =
-            (struct vmt_text){label, label, (uint32_t)strlen(label), head->length, head->kind};
-    }
+    for (uint32_t at = 0; at < count; at++)
+        texts[at + 1] = vmt_interned_label(&table->labels, at);
     vmt_tell_apart(&namesakes, texts, count + 1);
     for (size_t at = 0; at < count; at++) {
         ranked[at] = table->functions.at[at];
@@ -199,14 +197,13 @@ static void put_functions(struct vmt_sheet *sheet, const struct vmt_top_table *t
     free(ranked);
 }
 
-void vmt_top_print(struct vmt_top_table *table, const struct vmt_target *target,
-                   const struct vmt_top_view *view)
+void vmt_top_print(struct vmt_top_table *table, const struct vmt_top_view *view)
 {
     char *text = NULL;
     size_t size;
     FILE *out = vmt_must(open_memstream(&text, &size));
     struct vmt_sheet *sheet = vmt_sheet_open(out, false);
-    put_summary(sheet, table, target, view->window);
+    put_summary(sheet, table, view);
     put_counters(sheet, table, view);
     put_functions(sheet, table, view);
     vmt_sheet_close(sheet);

@@ -1,17 +1,18 @@
 #include "top/top.h"
 
+#include "base/clock.h"
 #include "base/message.h"
+#include "top/feed.h"
 
 #include <errno.h>
 #include <signal.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <termios.h>
 #include <unistd.h>
 
-#ifdef VMT_LIBBPF
-
-enum { PLAIN_LINES = 50 };
+enum { PLAIN_LINES = 50, FIRST_REFRESHES = 50000000 /* apart, until a window is full */ };
 
 static struct termios cooked;
 static bool takes_keys;
@@ -60,35 +61,37 @@ static bool read_keys(struct vmt_top_view *view)
     return true;
 }
 
-static void refresh(struct vmt_top *top, struct vmt_top_table *table,
-                    const struct vmt_target *target)
+static void refresh(struct vmt_top *top, struct vmt_top_table *table, const struct vmt_group *group)
 {
     struct winsize size;
     top->view.lines = PLAIN_LINES;
     if (top->view.screen && ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_row)
         top->view.lines = size.ws_row;
-    vmt_top_print(table, target, &top->view);
+    top->view.has_stack = vmt_group_has_stack(group);
+    vmt_top_print(table, &top->view);
     fflush(stdout);
 }
 
-static void watch(struct vmt_top *top, struct vmt_top_table *table, struct vmt_target *target)
+static void watch(struct vmt_top *top, struct vmt_top_table *table, struct vmt_group *group)
 {
-    uint64_t since = target->start;
-    uint64_t refreshes = 0;
+    uint64_t since = vmt_nanoseconds(CLOCK_MONOTONIC), drawn = 0, refreshes = 0;
     while ((!top->count || refreshes < top->count) && !ferror(stdout) &&
-           vmt_target_follow(target, takes_keys ? STDIN_FILENO : -1, since + top->delay)) {
+           vmt_group_step(group, takes_keys ? STDIN_FILENO : -1, since + top->delay)) {
         enum vmt_top_order order = top->view.order;
         if (!read_keys(&top->view))
             break;
-        top->view.window = target->now - since;
+        uint64_t now = vmt_nanoseconds(CLOCK_MONOTONIC);
+        top->view.window = now - since;
         if (top->view.window >= top->delay) {
-            refresh(top, table, target);
+            vmt_group_flush(group);
+            refresh(top, table, group);
             vmt_top_restart(table);
-            since = target->now;
+            since = now;
             refreshes++;
         } else if (top->view.screen && top->view.window &&
-                   (order != top->view.order || !refreshes)) {
-            refresh(top, table, target);
+                   (order != top->view.order || (!refreshes && now > drawn + FIRST_REFRESHES))) {
+            refresh(top, table, group);
+            drawn = now;
         }
     }
 }
@@ -96,41 +99,26 @@ static void watch(struct vmt_top *top, struct vmt_top_table *table, struct vmt_t
 int vmt_top(struct vmt_top *top)
 {
     struct vmt_top_table table = {0};
-    struct vmt_target target = {.options = {.watcher = vmt_top_watch, .data = &table}};
-    target.options.tracer = (struct vmt_tracer_options){
-        .pid = top->pid, .only_samples = true, .interval = top->interval, .buffer_bytes = 16 << 20};
-    int status = vmt_target_open(&target);
+    struct vmt_listener listener = vmt_top_listener(&table);
+    struct vmt_group *group = vmt_listen(&top->attach, &listener);
     const char *terminal = getenv("TERM");
+    if (!group)
+        return VMT_FAILURE;
     /* A counted run leaves its tables where they can be read afterwards. */
-    top->view.screen = !status && !top->count && isatty(STDOUT_FILENO) && terminal &&
-                       strcmp(terminal, "dumb") != 0;
+    top->view.screen =
+        !top->count && isatty(STDOUT_FILENO) && terminal && strcmp(terminal, "dumb") != 0;
     if (top->view.screen) {
         takes_keys = tcgetattr(STDIN_FILENO, &cooked) == 0;
         sigaction(SIGTSTP, &(struct sigaction){.sa_handler = suspend, .sa_flags = SA_RESTART},
                   NULL);
         enter_screen();
     }
-    if (!status)
-        watch(top, &table, &target);
+    watch(top, &table, group);
     if (top->view.screen) {
         signal(SIGTSTP, SIG_DFL);
         leave_screen();
     }
-    if (!status && vmt_tracer_target_exited(target.tracer))
-        vmt_note("process %d has exited", (int)top->pid);
-    else if (!status && vmt_session_totals(target.session).replaced)
-        vmt_note("process %d called exec", (int)top->pid);
-    vmt_target_close(&target);
+    int status = vmt_group_close(group);
     vmt_top_clear(&table);
     return status;
 }
-
-#else
-
-int vmt_top(struct vmt_top *top)
-{
-    (void)top;
-    return vmt_cannot_attach();
-}
-
-#endif

@@ -2,11 +2,12 @@
 #ifndef VMT_TOP_TOP_H
 #define VMT_TOP_TOP_H
 
+#include "attach/target.h"
 #include "top/table.h"
 
 struct vmt_top {
-    pid_t pid;
-    uint64_t delay, interval, count;
+    struct vmt_attach_options attach;
+    uint64_t delay, count;
     struct vmt_top_view view;
 };
 

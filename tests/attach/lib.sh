@@ -1,10 +1,19 @@
 # shellcheck shell=bash
 # Starting a target and a recorder on it, for the tests and the benchmark.
 
+# A file of tests for the kernel's recorder sets this to (--kernel).
+recorder_options=()
+
 need_attach() {
     need_feature VMT_LIBBPF libbpf
     [ "$PROBES_BACKEND" != none ] || skip "this build has no probes"
     need_root
+}
+
+need_drive() {
+    need_feature VMT_LINUX "what only Linux has"
+    local scope=/proc/sys/kernel/yama/ptrace_scope
+    [ "$(id -u)" = 0 ] || [ ! -e $scope ] || [ "$(cat $scope)" = 0 ] || skip "Yama forbids debugging"
 }
 
 # start_target COMMAND...: sets `target` once it prints `ready`. Its input is descriptor 9.
@@ -23,12 +32,12 @@ end_target() {
     wait "$target"
 }
 
-# attach FILE [OPTION...]: sets `recorder` once every site is attached, which is when FILE appears.
+# attach FILE [OPTION...]: sets `recorder` once it is attached, which is when FILE appears.
 attach() {
     local file=$1
     shift
     rm -f "$file"
-    vmtap record -p "$target" -o "$file" "$@" 2>"$file.log" 9>&- &
+    vmtap record -p "$target" -o "$file" "${recorder_options[@]}" "$@" 2>"$file.log" 9>&- &
     recorder=$!
     until [ -e "$file" ]; do
         kill -0 "$recorder" 2>/dev/null || [ -e "$file" ] || fail "cannot attach: $(cat "$file.log")"

@@ -27,9 +27,9 @@ static void put_sample(struct vmt_session *session, const struct vmt_attached_th
     if (!context)
         return;
     session->totals.cut_stacks += stack->depth && stack->labels[stack->depth - 1] == vmt_cut.text;
-    vmt_session_run(session, context, record.time - weight, os_thread->id);
-    vmt_session_thread(session, context, record.time - weight, os_thread->thread);
-    vmt_session_put(session, context, &record, stack);
+    vmt_session_run(context, record.time - weight, os_thread->id);
+    vmt_session_thread(context, record.time - weight, os_thread->thread);
+    vmt_session_put(context, &record, stack);
 }
 
 static void pass_time(struct vmt_attached_thread *os_thread, uint64_t now)

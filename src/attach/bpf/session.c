@@ -83,8 +83,7 @@ void vmt_session_catch_up(struct vmt_session *session, uint64_t now, bool last)
     }
     if (last && session->labels.refused)
         vmt_session_drop(session, "the process made more labels than vmtap can hold");
-    if (session->options.spool)
-        count_losses(session, session->options.spool);
+    count_losses(session, session->options.spool);
 }
 
 struct vmt_session_totals vmt_session_totals(const struct vmt_session *session)

@@ -45,8 +45,7 @@ static void shed(struct vmt_session *session, const struct kind *kind, uint64_t 
     vmt_session_drop(session, text);
     for (size_t at = 0; at < session->contexts.count; at++)
         if (session->contexts.at[at].key)
-            vmt_session_put(session, session->contexts.at[at].item, &mark,
-                            &(struct vmt_stack){&unknown, 1});
+            vmt_session_put(session->contexts.at[at].item, &mark, &(struct vmt_stack){&unknown, 1});
 }
 
 const char *vmt_session_shed(struct vmt_session *session, uint64_t now)

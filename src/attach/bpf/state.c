@@ -6,7 +6,7 @@ void vmt_session_drop(struct vmt_session *session, const char *cause)
 {
     size_t known = session->causes.texts.count;
     session->totals.dropped_events++;
-    if (!session->options.spool || vmt_intern(&session->causes, cause, strlen(cause)) < known)
+    if (vmt_intern(&session->causes, cause, strlen(cause)) < known)
         return;
     if (!session->notes)
         session->notes = vmt_must(vmt_stream_open(session->options.spool, 0, NULL));
@@ -36,8 +36,7 @@ struct vmt_attached_context *vmt_session_add_context(struct vmt_session *session
     const char *copy =
         vmt_labels_copy(&session->labels, VMT_KIND_TEXT, name ? name : session->options.engine);
     context->id = id;
-    if (session->options.spool)
-        context->stream = vmt_must(vmt_stream_open(session->options.spool, id, id ? copy : NULL));
+    context->stream = vmt_must(vmt_stream_open(session->options.spool, id, id ? copy : NULL));
     if (session->options.tracer.trace && id) {
         context->rebuild = vmt_must(vmt_rebuild_new(!name));
         context->shown = vmt_rebuild_shown(context->rebuild);
@@ -64,8 +63,8 @@ void vmt_session_end_context(struct vmt_session *session, uint64_t id, uint64_t 
     struct vmt_attached_context *context = vmt_session_find_context(session, id);
     if (!context || !id)
         return;
-    vmt_session_run(session, context, time, 0);
-    vmt_session_put(session, context, &(struct vmt_record){VMT_CONTEXT_FREE, .time = time}, NULL);
+    vmt_session_run(context, time, 0);
+    vmt_session_put(context, &(struct vmt_record){VMT_CONTEXT_FREE, .time = time}, NULL);
     vmt_session_delete_context(session, context);
 }
 
@@ -95,8 +94,8 @@ const char *vmt_session_label(const struct vmt_session *session, uint64_t key)
     return label ? label : vmtap_label_unknown();
 }
 
-void vmt_session_put(struct vmt_session *session, struct vmt_attached_context *context,
-                     struct vmt_record *record, const struct vmt_stack *stack)
+void vmt_session_put(struct vmt_attached_context *context, struct vmt_record *record,
+                     const struct vmt_stack *stack)
 {
     struct vmt_stack shown;
     if (context->shown) {
@@ -107,14 +106,10 @@ void vmt_session_put(struct vmt_session *session, struct vmt_attached_context *c
     if (record->time < context->time)
         record->time = context->time;
     context->time = record->time;
-    if (context->stream)
-        vmt_stream_put(context->stream, record, stack);
-    else
-        session->options.watcher(session->options.data, context->id, record, stack);
+    vmt_stream_put(context->stream, record, stack);
 }
 
-void vmt_session_run(struct vmt_session *session, struct vmt_attached_context *context,
-                     uint64_t time, uint64_t os_thread)
+void vmt_session_run(struct vmt_attached_context *context, uint64_t time, uint64_t os_thread)
 {
     if (context->os_thread == os_thread)
         return;
@@ -122,15 +117,14 @@ void vmt_session_run(struct vmt_session *session, struct vmt_attached_context *c
         VMT_RUN, .time = time,
         .as.run = {os_thread != 0, os_thread ? os_thread : context->os_thread}};
     context->os_thread = os_thread;
-    vmt_session_put(session, context, &record, NULL);
+    vmt_session_put(context, &record, NULL);
 }
 
-void vmt_session_thread(struct vmt_session *session, struct vmt_attached_context *context,
-                        uint64_t time, uint64_t thread)
+void vmt_session_thread(struct vmt_attached_context *context, uint64_t time, uint64_t thread)
 {
     if (context->thread == thread)
         return;
     context->thread = thread;
-    vmt_session_put(session, context,
-                    &(struct vmt_record){VMT_THREAD, .time = time, .as.thread = {thread}}, NULL);
+    vmt_session_put(context, &(struct vmt_record){VMT_THREAD, .time = time, .as.thread = {thread}},
+                    NULL);
 }

@@ -8,16 +8,10 @@
 #include "format/rebuild.h"
 #include "format/stream.h"
 
-/* Sees each record of a session that has no spool. `stack` may be NULL; its labels last. */
-typedef void vmt_watcher(void *data, uint64_t context, const struct vmt_record *record,
-                         const struct vmt_stack *stack);
-
 struct vmt_session_options {
     struct vmt_tracer_options tracer; /* as vmt_tracer_open() left them */
     const char *engine;               /* the name of a context that began before the session */
     struct vmt_spool *spool;
-    vmt_watcher *watcher;
-    void *data;
 };
 
 struct vmt_session_totals {
@@ -35,7 +29,7 @@ enum {
 
 struct vmt_attached_context {
     uint64_t id;
-    struct vmt_stream *stream;   /* NULL for a watcher */
+    struct vmt_stream *stream;
     uint64_t time;               /* of its last record */
     uint64_t os_thread, thread;  /* as last recorded; no OS thread while it is not running */
     struct vmt_rebuild *rebuild; /* NULL unless tracing */
@@ -87,15 +81,13 @@ void vmt_session_delete_os_thread(struct vmt_session *session,
                                   struct vmt_attached_thread *os_thread);
 const char *vmt_session_label(const struct vmt_session *session, uint64_t key);
 /* A stream's time never runs backwards. A trace passes no `stack`: its own is used. */
-void vmt_session_put(struct vmt_session *session, struct vmt_attached_context *context,
-                     struct vmt_record *record, const struct vmt_stack *stack);
+void vmt_session_put(struct vmt_attached_context *context, struct vmt_record *record,
+                     const struct vmt_stack *stack);
 /* Counts a drop that a larger buffer would not have saved, and notes each cause once. */
 void vmt_session_drop(struct vmt_session *session, const char *cause);
 /* Each writes a record if the value changes. */
-void vmt_session_run(struct vmt_session *session, struct vmt_attached_context *context,
-                     uint64_t time, uint64_t os_thread);
-void vmt_session_thread(struct vmt_session *session, struct vmt_attached_context *context,
-                        uint64_t time, uint64_t thread);
+void vmt_session_run(struct vmt_attached_context *context, uint64_t time, uint64_t os_thread);
+void vmt_session_thread(struct vmt_attached_context *context, uint64_t time, uint64_t thread);
 
 /* translate.c */
 /* After lost events. Nothing tells whose they were, so every context forgets what is open. */

@@ -10,7 +10,7 @@ static void set_running(struct vmt_session *session, const struct vmt_attached_t
                                  session, os_thread->executions[os_thread->nesting - 1].context)
                            : NULL;
     if (context && (running || context->os_thread == os_thread->id))
-        vmt_session_run(session, context, time, running ? os_thread->id : 0);
+        vmt_session_run(context, time, running ? os_thread->id : 0);
 }
 
 void vmt_traced_end(struct vmt_session *session, struct vmt_attached_thread *os_thread,
@@ -76,8 +76,7 @@ static void follow_executions(struct vmt_session *session, uint64_t context,
 }
 
 /* Brings the stream's stack up to date, in the short forms where they do. */
-static void show(struct vmt_session *session, struct vmt_attached_context *context, uint64_t time,
-                 bool call)
+static void show(struct vmt_attached_context *context, uint64_t time, bool call)
 {
     struct vmt_shown *shown = context->shown;
     struct vmt_stream *stream = context->stream;
@@ -85,7 +84,7 @@ static void show(struct vmt_session *session, struct vmt_attached_context *conte
     bool written;
     /* A call's own frame is not shown before the call is counted. */
     shown->depth -= call;
-    vmt_session_thread(session, context, time, shown->thread);
+    vmt_session_thread(context, time, shown->thread);
     shown->depth = depth;
     if (time < context->time)
         time = context->time;
@@ -99,8 +98,8 @@ static void show(struct vmt_session *session, struct vmt_attached_context *conte
     shown->unchanged = depth;
     context->time = time;
     if (!written)
-        vmt_session_put(session, context,
-                        &(struct vmt_record){call ? VMT_CALL : VMT_STACK, .time = time}, NULL);
+        vmt_session_put(context, &(struct vmt_record){call ? VMT_CALL : VMT_STACK, .time = time},
+                        NULL);
 }
 
 static const char *phase_label(struct vmt_session *session, const char *phase)
@@ -162,5 +161,5 @@ void vmt_traced_event(struct vmt_session *session, struct vmt_attached_context *
     if (rebuild_stack(session, context->rebuild, received) == VMT_NO_ROOM)
         vmt_session_drop(session, "more frames were live than vmtap can hold");
     session->totals.cut_stacks += call && context->shown->frames > VMT_REBUILD_SHOWN;
-    show(session, context, event->time, call);
+    show(context, event->time, call);
 }

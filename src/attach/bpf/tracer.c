@@ -137,10 +137,7 @@ static bool find_probes(struct vmt_tracer *tracer, struct vmt_tracer_options *op
     if (!found->count && found->unreadable)
         return refused(tracer, "open the files of", -EACCES, VMT_NEED_ADMIN);
     if (!found->count)
-        return fail(tracer,
-                    "process %d has no vmtap probes, and is not a CPython with probes of "
-                    "its own; see vmtap list -p %d",
-                    pid, pid);
+        return fail(tracer, "process %d has no vmtap probes; see vmtap list -p %d", pid, pid);
     if (python)
         return accept_python(tracer, options);
     if (options->trace || has_probe(found, "stack__publish"))
@@ -302,18 +299,6 @@ void vmt_tracer_resend_labels(struct vmt_tracer *tracer)
 {
     tracer->settings.epoch++;
     write_settings(tracer);
-}
-
-void vmt_tracer_wait(struct vmt_tracer *tracer, int fd, uint64_t deadline)
-{
-    struct pollfd watched[] = {{tracer->process, POLLIN, 0}, {fd, POLLIN, 0}};
-    uint64_t now = vmt_tracer_now();
-    uint64_t milliseconds = tracer->options.trace || tracer->options.alloc_bytes ? 10 : 50;
-    if (tracer->batch == BATCH)
-        return;
-    if (deadline < now + milliseconds * 1000000)
-        milliseconds = deadline > now ? (deadline - now) / 1000000 + 1 : 0;
-    poll(watched, 2, (int)milliseconds);
 }
 
 bool vmt_tracer_read(struct vmt_tracer *tracer, vmt_receiver *receiver, void *data)

@@ -13,9 +13,6 @@
 #include <stddef.h>
 #include <sys/types.h>
 
-/* The kernel's timer goes no faster. */
-enum { VMT_TRACER_MIN_INTERVAL = 10000 };
-
 struct vmt_tracer_options {
     pid_t pid;
     bool trace;           /* every call, in place of samples */
@@ -51,8 +48,6 @@ bool vmt_tracer_start(struct vmt_tracer *tracer, uint64_t *start);
 /* No event follows. Those before it are still to be read. */
 void vmt_tracer_stop(struct vmt_tracer *tracer);
 
-/* Waits for a signal, for input on `fd` unless that is -1, or for the time to read again. */
-void vmt_tracer_wait(struct vmt_tracer *tracer, int fd, uint64_t deadline);
 /* Hands over a batch of events. Returns whether more are waiting. */
 bool vmt_tracer_read(struct vmt_tracer *tracer, vmt_receiver *receiver, void *data);
 /* Detaches the probes whose event types have their bits in `types`. */

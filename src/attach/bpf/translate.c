@@ -48,10 +48,10 @@ static void put_probe(struct vmt_session *session, struct vmt_attached_context *
     }
     if (context->shown || (record.type != VMT_GC_BEGIN && record.type != VMT_ALLOC &&
                            record.type != VMT_TASK_SCHEDULE && record.type != VMT_MARK)) {
-        vmt_session_put(session, context, &record, NULL);
+        vmt_session_put(context, &record, NULL);
     } else {
         struct vmt_stack stack = vmt_sampled_stack(session, received);
-        vmt_session_put(session, context, &record, &stack);
+        vmt_session_put(context, &record, &stack);
     }
 }
 
