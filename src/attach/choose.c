@@ -164,8 +164,8 @@ enum vmt_attached vmt_attach(struct vmt_target *target, enum vmt_attempt attempt
         (unused && attempt == VMT_NAMED && !refuse_master(target->pid))) {
         *ticker = *ticker ? *ticker : vmt_ticker_new(vmt_tick_interval_of(&options->recording));
         if (*ticker)
-            return vmt_drive_attach(target, space, found.mailbox, *ticker, options) ? VMT_REFUSED
-                                                                                    : VMT_ATTACHED;
+            return vmt_drive_attach(target, space, &found, *ticker, options) ? VMT_REFUSED
+                                                                             : VMT_ATTACHED;
     }
     vmt_space_free(space);
     if (found.state == VMT_RECORDER_NONE)

@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #ifdef VMT_LINUX
@@ -43,6 +44,12 @@ static uint64_t namespace_offset(pid_t pid)
 uint64_t vmt_process_clock_offset(pid_t pid)
 {
     return namespace_offset(pid) - namespace_offset(getpid());
+}
+
+uint64_t vmt_own_pid_namespace(void)
+{
+    struct stat about;
+    return stat(PROCESSES "/self/ns/pid", &about) == 0 ? about.st_ino : 0;
 }
 
 /* The next entry of a folder whose name is a number. 0 after the last. */

@@ -13,6 +13,9 @@ void vmt_process_text(pid_t pid, const char *name, char *text, size_t size);
 /* What to add to our monotonic clock to have that of the process, which may be in a namespace. */
 uint64_t vmt_process_clock_offset(pid_t pid);
 
+/* A number for the namespace in which our process ids hold. */
+uint64_t vmt_own_pid_namespace(void);
+
 /* A thread that still has the process's memory and files, as the main one may not. Else `pid`. */
 pid_t vmt_process_live_thread(pid_t pid);
 

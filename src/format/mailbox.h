@@ -8,11 +8,11 @@
  * and frees.
  *
  *   lease    Each letter renews it. Once it is over, the next site ends the recording.
- *   rivals   A command writes no letter over another's whose lease runs. If two do so at once, the
- *            library grants the one that it reads, and the other then finds that one's letter.
- *   unload   The command reads the mailbox between writing a letter and writing the words, and it
- *            begins no write later than VMT_WRITE_WITHIN after that letter. So memory may be
- *            unmapped once a letter has acknowledged `generation`, or VMT_QUIET_AFTER has passed.
+ *   rivals   A command writes no letter over a live one's whose lease runs. If two do so at once,
+ * the library grants the one that it reads, and the other then finds that one's letter. unload The
+ * command reads the mailbox between writing a letter and writing the words, and it begins no write
+ * later than VMT_WRITE_WITHIN after that letter. So memory may be unmapped once a letter has
+ * acknowledged `generation`, or VMT_QUIET_AFTER has passed.
  *
  * All times are on the monotonic clock of the process.
  */
@@ -59,7 +59,8 @@ struct vmt_letter {
     uint64_t generation;
     /* These stay as they are through an attach. */
     uint64_t since, mode, interval, alloc_bytes, buffer_bytes, allows;
-    uint64_t holder_pid, holder_uid;
+    uint64_t holder_pid, holder_uid, holder_namespace;
+    uint64_t replaces; /* the token of an attach whose command has left or died */
     uint64_t check;
 };
 

@@ -331,11 +331,13 @@ static struct vmt_letter letter_for(const struct vmt_target *target,
         .allows = (mode & VMT_MODE_TRACE && kernel_uses_cycles() ? VMT_ALLOW_CYCLES : 0) |
                   (options->allow_thread ? VMT_ALLOW_THREAD : 0),
         .holder_pid = (uint64_t)getpid(),
-        .holder_uid = getuid()};
+        .holder_uid = getuid(),
+        .holder_namespace = vmt_own_pid_namespace()};
 }
 
-int vmt_drive_attach(struct vmt_target *target, struct vmt_space *space, uint64_t mailbox,
-                     struct vmt_ticker *ticker, const struct vmt_attach_options *options)
+int vmt_drive_attach(struct vmt_target *target, struct vmt_space *space,
+                     const struct vmt_found_recorder *found, struct vmt_ticker *ticker,
+                     const struct vmt_attach_options *options)
 {
     static const struct vmt_recorder recorder = {read_news, stop, drain, detach,
                                                  "it has run no script, or forbids profiling"};
@@ -343,14 +345,15 @@ int vmt_drive_attach(struct vmt_target *target, struct vmt_space *space, uint64_
     struct vmt_lease *lease = &driver->lease;
     uint64_t token = (vmt_nanoseconds(CLOCK_REALTIME) ^ (uint64_t)getpid() << 40) | 1;
     struct vmt_letter letter = letter_for(target, options, token);
+    letter.replaces = found->mail.reply.token;
     target->recorder = &recorder;
     target->writer.spool->streams = VMT_OWN_STREAMS;
     driver->space = space;
     driver->ticker = ticker;
     driver->copy = (struct vmt_mirror){.space = space, .to = target->writer.spool};
     driver->stalls = (struct vmt_stalls){.target = target, .lease = lease};
-    *lease = (struct vmt_lease){space, mailbox, vmt_process_clock_offset(target->pid),
-                                token, letter,  .tick = (uint16_t)(token >> 8)};
+    *lease = (struct vmt_lease){space, found->mailbox, vmt_process_clock_offset(target->pid),
+                                token, letter,         .tick = (uint16_t)(token >> 8)};
     vmt_ticker_add(ticker, lease);
     uint64_t now = vmt_lease_now(lease), since = lease->since ? lease->since : now;
     vmt_target_describe(target, since, now - since, letter.mode,

@@ -29,7 +29,8 @@ char *vmt_describe_holder(const struct vmt_mail *mail);
 uint64_t vmt_about_now(const struct vmt_about *about, uint64_t monotonic);
 
 /* Takes `space`, which is writable. Returns an exit status. */
-int vmt_drive_attach(struct vmt_target *target, struct vmt_space *space, uint64_t mailbox,
-                     struct vmt_ticker *ticker, const struct vmt_attach_options *options);
+int vmt_drive_attach(struct vmt_target *target, struct vmt_space *space,
+                     const struct vmt_found_recorder *found, struct vmt_ticker *ticker,
+                     const struct vmt_attach_options *options);
 
 #endif

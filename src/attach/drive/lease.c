@@ -27,12 +27,21 @@ bool vmt_mail_read(const struct vmt_space *space, uint64_t mailbox, struct vmt_m
            !strncmp(mail->anchor.magic, VMT_MAILBOX_MAGIC, VMT_MAGIC_BYTES);
 }
 
+static bool has_died(const struct vmt_letter *letter)
+{
+    struct vmt_relative holder;
+    return letter->holder_namespace == vmt_own_pid_namespace() &&
+           ((kill((pid_t)letter->holder_pid, 0) != 0 && errno == ESRCH) ||
+            (letter->holder_uid == getuid() &&
+             !vmt_process_identify((pid_t)letter->holder_pid, &holder)));
+}
+
 /* A letter that is being written has its holder's token, and nearly its time. */
 bool vmt_mail_is_held(const struct vmt_mail *mail, uint64_t token, uint64_t now)
 {
     const struct vmt_letter *letter = &mail->letter;
     return letter->serial && letter->token != token && letter->wish != VMT_WISH_GONE &&
-           now < letter->time + VMT_LEASE && letter->time < now + VMT_LEASE;
+           now < letter->time + VMT_LEASE && letter->time < now + VMT_LEASE && !has_died(letter);
 }
 
 uint64_t vmt_lease_now(const struct vmt_lease *lease)

@@ -135,6 +135,8 @@ static void read_stacks(struct vmt_stalls *stalls, const struct vmt_reply *reply
         if (stall->mark && stall->mark < overdue && !stall->was_read)
             *VMT_APPEND(wanted) = stall->context;
     }
+    if (wanted.count)
+        vmt_read_stacks(stalls->lease->space, wanted.at, wanted.count, NULL, &seen);
     bool woke = !reply && (!vmt_mail_read(stalls->lease->space, stalls->lease->mailbox, &mail) ||
                            mail.reply.token == stalls->lease->token);
     for (size_t at = 0; at < seen.stacks.count; at++) {
@@ -148,6 +150,7 @@ static void read_stacks(struct vmt_stalls *stalls, const struct vmt_reply *reply
             keep_stack(stalls, stall, &seen.stacks.at[at]);
         stall->was_read = true;
     }
+    vmt_seen_clear(&seen);
     free(wanted.at);
 }
 

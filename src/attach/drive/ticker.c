@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/message.h"
+#include "format/pace.h"
 
 #include <pthread.h>
 #include <signal.h>
@@ -24,28 +25,6 @@ struct vmt_ticker {
     bool started, quits;
     int error;
 };
-
-struct vmt_pace {
-    uint64_t interval, due, random;
-};
-
-static void vmt_pace_start(struct vmt_pace *pace, uint64_t now, uint64_t interval)
-{
-    *pace = (struct vmt_pace){interval, now + interval, now};
-}
-
-static bool vmt_pace_late_gap(const struct vmt_pace *pace, uint64_t now)
-{
-    return now > pace->due + 500000 + pace->interval / 4;
-}
-
-/* The jitter keeps the ticks out of step with a workload whose period is the interval. */
-static void vmt_pace_tick(struct vmt_pace *pace, uint64_t now)
-{
-    pace->random = pace->random * 6364136223846793005U + 1442695040888963407U;
-    uint64_t gap = pace->interval / 2 + (pace->random >> 16) % (pace->interval | 1);
-    pace->due = (now - pace->due > pace->interval / 4 ? now : pace->due) + gap;
-}
 
 static void sleep_until(struct vmt_ticker *ticker, uint64_t time)
 {

@@ -53,7 +53,10 @@ static bool renew(struct vmt_spool *spool)
 {
     struct vmt_letter letter;
     uint64_t now = vmt_now();
-    if (vmt_mailbox_read(&letter) && letter.token == drive.token) {
+    bool whole = vmt_mailbox_read(&letter);
+    if (whole && letter.replaces == drive.token)
+        drive.lease_end = 0;
+    if (whole && letter.token == drive.token) {
         drive.lease_end = letter.time + VMT_LEASE;
         drive.wish = letter.wish;
         vmt_spool_retire(spool, letter.seals);
@@ -263,7 +266,8 @@ bool vmt_drive_follow(void)
         return false;
     if (atomic_load_explicit(&drive.ticked_outside, memory_order_relaxed))
         vmt_outside_meter(token);
-    return VMT_RECEIVE(letter.wish) == atomic_load_explicit(&drive.wish, memory_order_relaxed) &&
+    return VMT_RECEIVE(letter.token) == token &&
+           VMT_RECEIVE(letter.wish) == atomic_load_explicit(&drive.wish, memory_order_relaxed) &&
            rough_now() < atomic_load_explicit(&drive.chores_at, memory_order_relaxed);
 }
 
