@@ -2,11 +2,13 @@
 #include "record/record.h"
 
 #include "attach/group.h"
+#include "attach/root.h"
 #include "base/caller.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/message.h"
 #include "base/text.h"
+#include "native/job.h"
 #include "record/claim.h"
 #include "record/summary.h"
 
@@ -16,16 +18,24 @@
 #include <string.h>
 #include <unistd.h>
 
+/* A file whose native frames are still to be named. */
+struct unfinished {
+    const char *path;
+    struct vmt_root *root;
+};
+
 struct run {
     const struct vmt_record_job *job;
     char *path; /* of the first process; NULL until one is attached */
     vmt_paths files;
+    VMT_ARRAY(struct unfinished) unfinished;
 };
 
 struct file {
     char *path;
     int fd;
     bool first, failed;
+    struct vmt_root *root; /* or NULL */
 };
 
 /* The first process has FILE, and each other FILE.PID, or after an exec FILE.PID.N. */
@@ -64,6 +74,8 @@ static int begin(void *data, struct vmt_target *target)
     }
     if (!*run->path)
         return VMT_FAILURE;
+    if ((run->job->options.flags & VMTAP_NATIVE) && !run->job->finish_later)
+        file->root = vmt_root_of(target->pid);
     create(run, file, target->pid);
     if (file->fd < 0)
         return vmt_cannot_write(file->path);
@@ -101,7 +113,29 @@ static int end(void *data, struct vmt_target *target)
     } else {
         free(file->path);
     }
+    if (kept && file->root)
+        *VMT_APPEND(run->unfinished) = (struct unfinished){file->path, file->root};
+    else
+        vmt_root_free(file->root);
     free(file);
+    return status;
+}
+
+static int open_in_root(const void *root, const char *path)
+{
+    return vmt_root_open(root, path);
+}
+
+static int finish_files(struct run *run)
+{
+    int status = 0;
+    for (size_t at = 0; at < run->unfinished.count; at++) {
+        const struct unfinished *file = &run->unfinished.at[at];
+        status |= vmt_finish_foreign_file(
+            file->path, &(struct vmt_opener){open_in_root, file->root}, run->job->keep_dispatch);
+        vmt_root_free(file->root);
+    }
+    free(run->unfinished.at);
     return status;
 }
 
@@ -118,6 +152,7 @@ int vmt_record_processes(const struct vmt_attach_options *options, const struct 
     while (vmt_group_step(group, -1, deadline) && vmt_nanoseconds(CLOCK_MONOTONIC) < deadline)
         continue;
     int status = vmt_group_close(group);
+    status |= finish_files(&run);
     if (run.files.count)
         vmt_record_summary(run.files.at, run.files.count, 0);
     vmt_paths_clear(&run.files);
