@@ -98,6 +98,10 @@ static int act_otherwise(void)
         pthread_t thread;
         if (pthread_create(&thread, NULL, play, NULL) == 0)
             pthread_join(thread, NULL);
+    } else if (is("leave")) {
+        pthread_t thread;
+        if (pthread_create(&thread, NULL, play, NULL) == 0)
+            pthread_exit(NULL);
     } else if (is("fork")) {
         /* Both go on with the input that is buffered, the child first. */
         if (fork() > 0)

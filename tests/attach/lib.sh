@@ -67,3 +67,46 @@ detach() {
     kill -INT "$recorder"
     wait "$recorder"
 }
+
+# word PID: that of its executable, which is 0 while nobody listens.
+word() {
+    local pid=$1 base address
+    base=$(grep -m 1 -F "$(readlink "/proc/$pid/exe")" "/proc/$pid/maps" | cut -d - -f 1)
+    readelf -h "/proc/$pid/exe" | grep 'Type: *DYN' >/dev/null || base=0
+    address=$(nm "/proc/$pid/exe" | awk '$3 == "vmtap_word_" { print $1 }')
+    dd if="/proc/$pid/mem" bs=8 count=1 iflag=skip_bytes skip=$((0x$base + 0x$address)) status=none |
+        od -An -tu8 | tr -d ' '
+}
+
+# threads PID
+threads() {
+    awk '$1 == "Threads:" { print $2 }' "/proc/$1/status"
+}
+
+# Has the Lua target call the library, and tells whether that has left it detached.
+is_detached() {
+    ask 'collectgarbage()'
+    [ "$(word "$target")" = 0 ]
+}
+
+# has_stack RECORDING REGEX: also while it is being written.
+has_stack() {
+    folded "$1" >stacks 2>/dev/null || true
+    grep -qE -- "$2" stacks
+}
+
+# What runs a command with no capability.
+unprivileged=(env)
+# shellcheck disable=SC2034 # for the tests
+[ "$(id -u)" != 0 ] || unprivileged=(setpriv --inh-caps=-all --bounding-set=-all)
+
+# The stack of target.lua under each line that it runs.
+# shellcheck disable=SC2034 # for the tests
+beneath_job='^[^;[]+;[^;]+;(descend;){30}serve;[^;]+;job'
+
+# Gives the Lua target `trick "NAME"`, for the functions of tricks.c.
+teach_tricks() {
+    # shellcheck disable=SC2086 # lists of flags
+    $CC $CFLAGS -D_GNU_SOURCE -shared -fPIC "$VMTAP_SOURCE/tests/attach/tricks.c" -o tricks.so
+    ask 'local known = {} for name in ("jail filter mild_filter split become_cat drop_root"):gmatch("%S+") do known[name] = assert(package.loadlib("./tricks.so", name)) end function trick(name) known[name]() end'
+}
