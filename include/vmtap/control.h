@@ -59,6 +59,11 @@ VMTAP_API_ int vmtap_resume(void);
  */
 VMTAP_API_ int vmtap_dump(const char *path);
 VMTAP_API_ void vmtap_set_logger(vmtap_logger *logger);
+/*
+ * For an engine that reaches no site while detached: takes up what `vmtap record -p` has asked for,
+ * and ends it afterwards. Call it about ten times a second, from any OS thread.
+ */
+VMTAP_API_ void vmtap_attend(void);
 
 #else
 
@@ -99,6 +104,10 @@ VMTAP_INLINE_ int vmtap_dump(const char *path)
 VMTAP_INLINE_ void vmtap_set_logger(vmtap_logger *logger)
 {
     (void)logger;
+}
+
+VMTAP_INLINE_ void vmtap_attend(void)
+{
 }
 
 #endif

@@ -11,6 +11,7 @@
     X(diff, "rank what changed between two recordings")                                            \
     X(top, "watch the hottest functions of a running process")                                     \
     X(stack, "print what a process or a core file is running, even if it hangs")                   \
+    X(dump, "copy the flight recorder of a running process")                                       \
     X(script, "run a bundled bpftrace, SystemTap or DTrace script")                                \
     X(list, "show the probes of a file or a process")                                              \
     X(finish, "unwind and name the native frames of a recording")                                  \

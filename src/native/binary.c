@@ -81,14 +81,23 @@ static const char *open_binary(struct vmt_binary *binary)
         .find_debuginfo = dwfl_standard_find_debuginfo,
         .section_address = dwfl_offline_section_address,
     };
+    static const Dwfl_Callbacks by_build_id = {
+        .find_elf = dwfl_build_id_find_elf,
+        .find_debuginfo = dwfl_build_id_find_debuginfo,
+        .section_address = dwfl_offline_section_address,
+    };
+    const struct vmt_opener *opener = binary->set->opener;
     struct stat status;
     bool vdso = !strcmp(binary->path, VMT_VDSO);
-    if (!vdso && stat(binary->path, &status) == 0 && !S_ISREG(status.st_mode))
+    if (!vdso && !opener && stat(binary->path, &status) == 0 && !S_ISREG(status.st_mode))
         return "it is not a regular file";
-    int fd = vdso ? open_vdso() : open(binary->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    int fd = vdso     ? open_vdso()
+             : opener ? opener->open(opener->data, binary->path)
+                      : open(binary->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (fd < 0)
         return strerror(errno);
-    binary->session = fstat(fd, &status) == 0 ? dwfl_begin(&callbacks) : NULL;
+    binary->session =
+        fstat(fd, &status) == 0 ? dwfl_begin(opener ? &by_build_id : &callbacks) : NULL;
     if (binary->session)
         binary->module = dwfl_report_elf(binary->session, binary->path, binary->path, fd, 0, true);
     if (!binary->module) {

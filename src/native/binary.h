@@ -2,6 +2,7 @@
 #ifndef VMT_NATIVE_BINARY_H
 #define VMT_NATIVE_BINARY_H
 
+#include "native/job.h"
 #include "native/names.h"
 
 #include <elfutils/libdw.h>
@@ -18,10 +19,11 @@ struct vmt_address {
     bool dispatches;
 };
 
-/* Empty when zeroed, but for the first two members. */
+/* Empty when zeroed, but for the first three members. */
 struct vmt_binaries {
     struct vmt_names *names;
-    uint64_t recorded_at; /* Unix time, in nanoseconds */
+    uint64_t recorded_at;            /* Unix time, in nanoseconds */
+    const struct vmt_opener *opener; /* or NULL */
     struct vmt_index table;
 };
 

@@ -29,11 +29,12 @@ struct vmt_finish {
     struct vmt_native_stack native;
 };
 
-struct vmt_finish *vmt_finish_new(bool keep_dispatch)
+struct vmt_finish *vmt_finish_new(bool keep_dispatch, const struct vmt_opener *opener)
 {
     struct vmt_finish *finish = vmt_allocate(1, sizeof *finish);
     finish->keep_dispatch = keep_dispatch;
     finish->binaries.names = &finish->names;
+    finish->binaries.opener = opener;
     finish->spool = vmt_must(vmt_spool_new(SIZE_MAX / 2, false));
     return finish;
 }

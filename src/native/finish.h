@@ -10,8 +10,10 @@
 #include "format/reader.h"
 
 struct vmt_finish;
+struct vmt_opener;
 
-struct vmt_finish *vmt_finish_new(bool keep_dispatch);
+/* `opener` may be NULL. */
+struct vmt_finish *vmt_finish_new(bool keep_dispatch, const struct vmt_opener *opener);
 void vmt_finish_free(struct vmt_finish *finish);
 
 /* Each takes the records of one reading, in order. An int is 0 or a negative errno. */

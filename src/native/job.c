@@ -109,12 +109,13 @@ static int finish_surveyed(struct job *job, const char *output)
     return replace(job, output ? output : job->path);
 }
 
-int vmt_finish_file(const char *path, const char *output, bool keep_dispatch)
+static int finish(const char *path, const char *output, const struct vmt_opener *opener,
+                  bool keep_dispatch)
 {
     struct job job = {.path = path, .file = fopen(path, "rb")};
     if (!job.file)
         return vmt_error("cannot read %s: %s", path, strerror(errno));
-    job.finish = vmt_finish_new(keep_dispatch);
+    job.finish = vmt_finish_new(keep_dispatch, opener);
     int status = survey(&job);
     if (status == 0)
         status = finish_surveyed(&job, output);
@@ -125,11 +126,22 @@ int vmt_finish_file(const char *path, const char *output, bool keep_dispatch)
 
 #else
 
-int vmt_finish_file(const char *path, const char *output, bool keep_dispatch)
+static int finish(const char *path, const char *output, const struct vmt_opener *opener,
+                  bool keep_dispatch)
 {
-    (void)output, (void)keep_dispatch;
+    (void)output, (void)opener, (void)keep_dispatch;
     return vmt_error("cannot finish %s: this build lacks native frames, which need Linux and libdw",
                      path);
 }
 
 #endif
+
+int vmt_finish_file(const char *path, const char *output, bool keep_dispatch)
+{
+    return finish(path, output, NULL, keep_dispatch);
+}
+
+int vmt_finish_foreign_file(const char *path, const struct vmt_opener *opener, bool keep_dispatch)
+{
+    return finish(path, NULL, opener, keep_dispatch);
+}

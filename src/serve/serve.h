@@ -5,7 +5,7 @@
 #include "attach/group.h"
 
 struct vmt_serve_options {
-    struct vmt_group_options attach;
+    struct vmt_attach_options attach;
     const char *address;
     const char *password_file; /* or NULL */
 };

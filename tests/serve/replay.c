@@ -36,13 +36,12 @@ static void hand_over(struct vmt_group *group, struct vmt_record record, uint64_
     group->listener->record(group->process, &record);
 }
 
-struct vmt_group *vmt_listen(const struct vmt_group_options *options,
-                             const struct vmt_listener *listener, int *status)
+struct vmt_group *vmt_listen(const struct vmt_attach_options *options,
+                             struct vmt_listener *listener)
 {
     static struct vmt_group group = {.status.type = VMT_STATUS};
     struct vmt_record record;
     (void)options;
-    *status = 1;
     group.listener = listener;
     group.file = vmt_must(fopen(path, "r"));
     group.reader = vmt_reader_new(group.file);
