@@ -7,3 +7,4 @@ AC_CHECK_HEADER([readline/readline.h],
         [AC_SUBST([READLINE_CPPFLAGS], [-DLUA_USE_READLINE]) AC_SUBST([READLINE_LIBS], [-lreadline])])])
 AC_CHECK_LIB([dl], [dlopen], [AC_SUBST([DL_LIBS], [-ldl])])
 m4_include([src/engines/lua/library/configure.m4])
+m4_include([src/engines/lua/versions.m4])

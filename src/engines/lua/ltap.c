@@ -11,7 +11,7 @@ enum { MAX_VISITS = 256 };
 
 static const char dispatch[] = "luaV_execute luaD_call* luaD_pre* luaD_poscall luaD_pcall "
                                "luaD_rawrunprotected luaP_* ccall precallC moveresults f_call "
-                               "resume unroll precover finishCcall "
+                               "resume unroll precover finishCcall precall callTM* "
                                "lua_callk lua_pcallk lua_resume luaT_callTM*";
 
 __thread lua_State *luaP_running;
@@ -22,7 +22,8 @@ void luaP_open(lua_State *L)
                                                .walk = luaP_walk,
                                                .refresh = luaP_refresh,
                                                .locate = luaP_locate,
-                                               .dispatch = dispatch};
+                                               .dispatch = dispatch,
+                                               .walker = &luaP_walker};
     luaP_State *tap = &G(L)->tap;
     *tap = (luaP_State){.visits = malloc(MAX_VISITS * sizeof *tap->visits),
                         .unnamed = vmtap_label_new("<C function>", NULL, 0)};
@@ -66,14 +67,23 @@ void luaP_unwind(lua_State *L, const CallInfo *ci)
 {
     if (L->ci != ci)
         vmtap_function_unwind(luaP_context(L), VMTAP_ID(L), luaP_frame(L, ci));
+#if LUA_VERSION_NUM == 501
+    luaP_movingframes(L, 0); /* the error may be that they could not */
+    luaP_unwindruns(L, ci - L->base_ci);
+#endif
 }
 
 int luaP_reset(lua_State *L)
 {
     int depth = luaP_depth(L);
     luaP_enter(L);
+    /* From 5.5 a coroutine can close itself, even in a run or in the reader of a chunk. */
+    if (L->status == LUA_OK)
+        luaP_suspendruns(L);
     luaP_dropruns(L, L);
-    luaP_unwind(L, &L->base_ci);
+    for (luaP_State *tap = &G(L)->tap; tap->compile && tap->compile->thread == L;)
+        tap->compile = tap->compile->outer;
+    luaP_unwind(L, luaP_bottom(L, L));
     return depth;
 }
 
@@ -110,10 +120,10 @@ void luaP_closing(lua_State *L)
             luaP_dropruns(L, thread);
         }
     }
-    if (L->ci != &L->base_ci) {
+    if (L->ci != luaP_bottom(L, L)) {
         luaP_leave(L, 1, LUA_OK);
-        luaP_unwind(L, &L->base_ci);
-        L->ci = &L->base_ci;
+        luaP_unwind(L, luaP_bottom(L, L));
+        L->ci = luaP_bottom(L, L);
     }
     luaP_leave(L, 0, LUA_OK);
 }

@@ -11,7 +11,7 @@
 #define VMTAP_MEMORY_OPERANDS
 #include <vmtap.h>
 
-#include "lobject.h"
+#include "ltapver.h"
 
 struct CallInfo;
 struct LexState;
@@ -37,22 +37,14 @@ typedef struct luaP_State {
     const char *reason;
     const char *phase;
     struct vmtap_counter *heap;
+#if LUA_VERSION_NUM == 501
+    const lua_State *paused; /* where the outermost pause began */
+    int paused_place;
+    volatile int frames_move;
+#endif
 } luaP_State;
 
-/* The sites' cold code makes gcc give up on inlining that it does in stock Lua. */
-#ifndef __clang__
-#undef l_sinline
-#define l_sinline static inline __attribute__((always_inline))
-#endif
-
 #define luaP_context(L) (&G(L)->tap.context)
-
-/* Lua 5.4.5 made the pointers into a stack unions. */
-#if LUA_VERSION_RELEASE_NUM >= 50405
-#define luaP_slot(field) ((field).p)
-#else
-#define luaP_slot(field) (field)
-#endif
 
 /* Contexts and threads: ltap.c */
 
@@ -85,9 +77,10 @@ LUAP_FUNC void luaP_unwind(lua_State *L, const struct CallInfo *ci);
 LUAP_FUNC void luaP_centry_(lua_State *L, struct CallInfo *ci, lua_CFunction function);
 
 #define luaP_entry(L, ci, label)                                                                   \
-    VMTAP_ENTRY(luaP_context(L), VMTAP_ID(L), VMTAP_ID(ci), (ci)->parent, label,                   \
+    VMTAP_ENTRY(luaP_context(L), VMTAP_ID(L), luaP_id(ci, ci), luaP_parent(ci), label,             \
                 VMTAP_CALLER_STACK())
-#define luaP_return(L, ci) VMTAP_RETURN(luaP_context(L), VMTAP_ID(L), VMTAP_ID(ci), (ci)->parent)
+#define luaP_return(L, ci)                                                                         \
+    VMTAP_RETURN(luaP_context(L), VMTAP_ID(L), luaP_id(ci, ci), luaP_parent(ci))
 /* `result` is the function's own slot. Reading it again spares a register that would hold it. */
 #if VMTAP_LINKED
 #define luaP_returnto(L, result)                                                                   \
@@ -107,9 +100,6 @@ LUAP_FUNC void luaP_centry_(lua_State *L, struct CallInfo *ci, lua_CFunction fun
 #define luaP_centry(L, ci, function)                                                               \
     (l_unlikely(vmtap_entry_wanted(luaP_context(L))) ? luaP_centry_(L, ci, function) : (void)0)
 
-/* Lua's base CallInfo is no call, so the frames above it have parent 0. */
-#define luaP_frame(L, ci) ((ci) == &(L)->base_ci ? 0 : VMTAP_ID(ci))
-
 /* The tasks of the module's `run`: ltaptask.c */
 
 typedef struct luaP_Run luaP_Run;
@@ -120,14 +110,19 @@ LUAP_FUNC int luaP_beginrun(lua_State *L, uint64_t task, const char *name);
 LUAP_FUNC void luaP_endrun(lua_State *L);
 LUAP_FUNC void luaP_suspendruns(lua_State *L);
 LUAP_FUNC void luaP_continueruns(lua_State *L);
+/* Ends the runs in the frames above `place`. Only 5.1 needs it: later, `run` catches errors itself.
+ */
+LUAP_FUNC void luaP_unwindruns(lua_State *L, ptrdiff_t place);
 /* `dead` will never go on. */
 LUAP_FUNC void luaP_dropruns(lua_State *L, lua_State *dead);
 
+#define luaP_runs(L) ((L)->run)
 #define luaP_withruns(L, action) (l_unlikely((L)->run != NULL) ? action(L) : (void)0)
 
 /* The frame walker: ltapwalk.c */
 
 LUAP_FUNC int luaP_walk(struct vmtap_context *context, struct vmtap_walk *walk);
+LUAP_FUNC const struct vmtap_walker luaP_walker;
 
 /* Lines: ltapline.c */
 
@@ -155,6 +150,7 @@ typedef struct luaP_Tokens {
 
 typedef struct luaP_Compile {
     struct luaP_Compile *outer;
+    const lua_State *thread;
     int depth;
     const char *chunkname;
     const struct Zio *input;
@@ -205,5 +201,9 @@ LUAP_FUNC void luaP_refresh(struct vmtap_context *context);
     (l_unlikely(vmtap_##wanted##_wanted(&(g)->tap.context))                                        \
          ? luaP_resized_(L, old, old_size, block, size)                                            \
          : (void)0)
+
+#if LUA_VERSION_NUM < 504
+#include "ltapold.h"
+#endif
 
 #endif

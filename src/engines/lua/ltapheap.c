@@ -27,7 +27,11 @@ void luaP_gcphase(lua_State *L, const char *phase)
 
 void luaP_firstphase(lua_State *L)
 {
-    const global_State *g = G(L);
+    global_State *g = G(L);
+#if LUA_VERSION_NUM == 501
+    g->tap.paused = L;
+    g->tap.paused_place = luaP_activation(L, L->ci);
+#endif
     set_phase(L, g->gcstate == GCScallfin ? "finalize" : issweepphase(g) ? "sweep" : "mark");
 }
 
@@ -55,8 +59,10 @@ static const char *kind_of(size_t type)
         return "userdata";
     case LUA_TTHREAD:
         return "thread";
+#ifdef LUA_TUPVAL /* in 5.3 they are no objects */
     case LUA_TUPVAL:
         return "upvalue";
+#endif
     case LUA_TPROTO:
         return "prototype";
     default:
@@ -70,7 +76,7 @@ static size_t type_of_freed(const luaP_State *tap, const char *block)
     const char *object = (const char *)tap->freeing;
     if (block != object && block + LUA_EXTRASPACE != object)
         return LUA_TNIL;
-    return novariant(tap->freeing->tt);
+    return luaP_objecttype(tap->freeing);
 }
 
 void luaP_resized_(lua_State *L, void *old, size_t old_size, void *block, size_t size)

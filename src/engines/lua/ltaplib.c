@@ -3,8 +3,8 @@
 
 #include "lprefix.h"
 
-#include "lauxlib.h"
 #include "lstate.h"
+#include "ltapaux.h"
 
 #define COUNTER "vmtap.counter"
 /* The upvalue of every function: the name of each scheduled task, by id. */
@@ -102,21 +102,25 @@ static int schedule(lua_State *L)
     const char *name = check_text(L, 1);
     uint64_t task = luaP_newtask();
     lua_settop(L, 1);
+    lua_pushinteger(L, (int64_t)task);
     lua_pushvalue(L, 1);
-    lua_rawseti(L, TASKS, (lua_Integer)task);
+    lua_rawset(L, TASKS);
     vmtap_task_schedule(luaP_context(L), VMTAP_ID(L), task, name);
-    lua_pushinteger(L, (lua_Integer)task);
+    lua_pushinteger(L, (int64_t)task);
     return 1;
 }
 
 /* Takes the task that argument 1 names off the schedule, and puts its name in that place. */
 static uint64_t take_task(lua_State *L)
 {
-    lua_Integer task = luaL_checkinteger(L, 1);
-    luaL_argcheck(L, lua_rawgeti(L, TASKS, task) == LUA_TSTRING, 1, "no such task is scheduled");
+    int64_t task = luaL_checkinteger(L, 1);
+    lua_pushinteger(L, task);
+    lua_rawget(L, TASKS);
+    luaL_argcheck(L, lua_isstring(L, -1), 1, "no such task is scheduled");
     lua_replace(L, 1);
+    lua_pushinteger(L, task);
     lua_pushnil(L);
-    lua_rawseti(L, TASKS, task);
+    lua_rawset(L, TASKS);
     return (uint64_t)task;
 }
 
@@ -127,6 +131,48 @@ static int cancel(lua_State *L)
     return 0;
 }
 
+static void begin_run(lua_State *L)
+{
+    luaL_checkany(L, 2);
+    uint64_t task = take_task(L);
+    if (!luaP_beginrun(L, task, lua_tostring(L, 1)))
+        luaL_error(L, "not enough memory");
+}
+
+#if LUA_VERSION_NUM == 501
+
+static int run(lua_State *L)
+{
+    begin_run(L);
+    return 0;
+}
+
+static int finish_run(lua_State *L)
+{
+    luaP_endrun(L);
+    return lua_gettop(L);
+}
+
+/* No C function can be yielded across, so the module's `run` is in Lua, around these two. */
+static void wrap_run(lua_State *L)
+{
+    static const char source[] =
+        "local run, finish = ... "
+        "return {run = function(id, f, ...) run(id, f) return finish(f(...)) end}";
+    luaP_name(L, run, "vmtap.run");
+    luaP_name(L, finish_run, "vmtap.run");
+    if (luaL_loadbuffer(L, source, sizeof source - 1, "=vmtap") != 0)
+        lua_error(L);
+    lua_getfield(L, -2, "run");
+    lua_pushcfunction(L, finish_run);
+    lua_call(L, 2, 1);
+    lua_getfield(L, -1, "run");
+    lua_setfield(L, -3, "run");
+    lua_pop(L, 1);
+}
+
+#else
+
 static int finish_run(lua_State *L, int status, lua_KContext unused)
 {
     (void)unused;
@@ -136,12 +182,11 @@ static int finish_run(lua_State *L, int status, lua_KContext unused)
 
 static int run(lua_State *L)
 {
-    luaL_checkany(L, 2);
-    uint64_t task = take_task(L);
-    if (!luaP_beginrun(L, task, lua_tostring(L, 1)))
-        return luaL_error(L, "not enough memory");
+    begin_run(L);
     return finish_run(L, lua_pcallk(L, lua_gettop(L) - 2, LUA_MULTRET, 0, 0, finish_run), 0);
 }
+
+#endif
 
 static struct vmtap_counter **counter_of(lua_State *L)
 {
@@ -212,12 +257,19 @@ static int open_module(lua_State *L)
     lua_newtable(L);
     lua_newtable(L);
     luaL_setfuncs(L, functions, 1);
+#if LUA_VERSION_NUM == 501
+    wrap_run(L);
+#endif
     return 1;
 }
 
 void luaP_preload(lua_State *L)
 {
+#if LUA_VERSION_NUM == 501
+    luaL_findtable(L, LUA_REGISTRYINDEX, "_LOADED.package.preload", 1);
+#else
     luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_PRELOAD_TABLE);
+#endif
     lua_pushcfunction(L, open_module);
     lua_setfield(L, -2, "vmtap");
     lua_pop(L, 1);

@@ -27,7 +27,7 @@ static const char *source_name(const char *chunkname, size_t length, char buffer
         return chunkname + 1;
     if (is_path(chunkname, length))
         return chunkname;
-    luaO_chunkid(buffer, chunkname, length);
+    luaP_chunkid(buffer, chunkname, length);
     return buffer;
 }
 
@@ -175,18 +175,18 @@ void luaP_storing_(lua_State *L)
 {
     const TValue *key = s2v(luaP_slot(L->top) - 2);
     if (ttisstring(key))
-        luaP_stored(L, getstr(tsvalue(key)));
+        luaP_stored(L, luaP_text(key));
 }
 
 /* An error's handler also runs above a call instruction, but not in the slot of its function. */
-static int is_called_by_code(const CallInfo *ci)
+static int is_called_by_code(const lua_State *L, const CallInfo *ci)
 {
-    const CallInfo *caller = ci->previous;
-    if (!isLua(caller) || caller->u.l.savedpc == clLvalue(s2v(luaP_slot(caller->func)))->p->code)
+    const CallInfo *caller = luaP_below(ci, ci);
+    const Instruction *next = isLua(caller) ? luaP_savedpc(L, caller, caller) : NULL;
+    if (!next || next == clLvalue(s2v(luaP_slot(caller->func)))->p->code)
         return 0;
-    Instruction call = caller->u.l.savedpc[-1];
-    return (GET_OPCODE(call) == OP_CALL || GET_OPCODE(call) == OP_TAILCALL) &&
-           luaP_slot(ci->func) == luaP_slot(caller->func) + 1 + GETARG_A(call);
+    return (GET_OPCODE(next[-1]) == OP_CALL || GET_OPCODE(next[-1]) == OP_TAILCALL) &&
+           luaP_func(L, ci, ci) == luaP_registers(caller) + GETARG_A(next[-1]);
 }
 
 /* The name of a variable says too little: one `f` may hold any function. */
@@ -195,8 +195,8 @@ const char *luaP_clabel(lua_State *L, const CallInfo *ci, lua_CFunction function
     const char *label = vmtap_names_find(&G(L)->tap.names, VMTAP_ID(function));
     if (label || !ci)
         return label ? label : G(L)->tap.unnamed;
-    lua_Debug call = {.i_ci = (CallInfo *)ci};
-    int named = is_called_by_code(ci) && lua_getinfo(L, "n", &call) && call.name &&
+    lua_Debug call = {.i_ci = luaP_activation(L, ci)};
+    int named = is_called_by_code(L, ci) && lua_getinfo(L, "n", &call) && call.name &&
                 (!strcmp(call.namewhat, "method") || !strcmp(call.namewhat, "field") ||
                  !strcmp(call.namewhat, "global")) &&
                 strcmp(call.name, "?") != 0 && strcmp(call.name, "integer index") != 0;
@@ -216,9 +216,10 @@ void luaP_module(lua_State *L, const char *name)
     for (int index = 0; index < sizenode(table); index++) {
         const Node *node = &table->node[index];
         lua_CFunction function = c_function(&node->i_val);
-        if (!function || !keyisshrstr(node))
+        const char *key = function ? luaP_keytext(node) : NULL;
+        if (!key)
             continue;
-        append(whole, prefix, getstr(keystrval(node)));
+        append(whole, prefix, key);
         const char *label = vmtap_names_find(names, VMTAP_ID(function));
         /* A table's order changes from run to run, so of two keys in one module the lesser wins. */
         if (label && !vmtap_label_path(label) &&
@@ -234,6 +235,7 @@ void luaP_compile(lua_State *L, luaP_Compile *compile, const char *chunkname, co
 {
     compile->outer = G(L)->tap.compile;
     G(L)->tap.compile = compile;
+    compile->thread = L;
     compile->depth = luaP_depth(L);
     compile->chunkname = chunkname;
     compile->input = input;

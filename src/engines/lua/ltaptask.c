@@ -12,7 +12,8 @@
 struct luaP_Run {
     luaP_Run *outer, *inner; /* in the same thread */
     uint64_t first;
-    uint64_t turn; /* the one that runs, or is scheduled while the thread is suspended */
+    uint64_t turn;   /* the one that runs, or is scheduled while the thread is suspended */
+    ptrdiff_t place; /* in 5.1: of the frame of `run` */
     char name[];
 };
 
@@ -20,7 +21,8 @@ uint64_t luaP_newtask(void)
 {
     static uint64_t made;
     /* The counter's page keeps these ids apart from those of another engine in the process. */
-    uint64_t first = VMTAP_ID(&made) >> 12 << 40 & INT64_MAX;
+    uint64_t most = LUA_VERSION_NUM == 501 ? (UINT64_C(1) << 53) - 1 : INT64_MAX;
+    uint64_t first = VMTAP_ID(&made) >> 12 << 40 & most;
     return first + __atomic_add_fetch(&made, 1, __ATOMIC_RELAXED);
 }
 
@@ -38,8 +40,8 @@ static void end_turn(lua_State *L, luaP_Run *run, uint64_t next)
 
 static void free_innermost(lua_State *L)
 {
-    luaP_Run *run = L->run;
-    L->run = run->outer;
+    luaP_Run *run = luaP_runs(L);
+    luaP_runs(L) = run->outer;
     free(run);
 }
 
@@ -49,11 +51,14 @@ int luaP_beginrun(lua_State *L, uint64_t task, const char *name)
     luaP_Run *run = malloc(sizeof *run + size);
     if (!run)
         return 0;
-    *run = (luaP_Run){.outer = L->run, .first = task, .turn = task};
+    *run = (luaP_Run){.outer = luaP_runs(L), .first = task, .turn = task};
+#if LUA_VERSION_NUM == 501
+    run->place = luaP_callerplace(L);
+#endif
     memcpy(run->name, name, size);
-    if (L->run)
-        L->run->inner = run;
-    L->run = run;
+    if (luaP_runs(L))
+        luaP_runs(L)->inner = run;
+    luaP_runs(L) = run;
     begin_turn(L, run);
     return 1;
 }
@@ -61,15 +66,23 @@ int luaP_beginrun(lua_State *L, uint64_t task, const char *name)
 void luaP_endrun(lua_State *L)
 {
     /* A host may have reset the thread from inside the run. */
-    if (!L->run)
+    if (!luaP_runs(L))
         return;
-    end_turn(L, L->run, 0);
+    end_turn(L, luaP_runs(L), 0);
     free_innermost(L);
 }
 
+#if LUA_VERSION_NUM == 501
+void luaP_unwindruns(lua_State *L, ptrdiff_t place)
+{
+    while (luaP_runs(L) && luaP_runs(L)->place > place)
+        luaP_endrun(L);
+}
+#endif
+
 void luaP_suspendruns(lua_State *L)
 {
-    for (luaP_Run *run = L->run; run; run = run->outer) {
+    for (luaP_Run *run = luaP_runs(L); run; run = run->outer) {
         uint64_t next = luaP_newtask();
         vmtap_task_schedule(luaP_context(L), VMTAP_ID(L), next, run->name);
         end_turn(L, run, next);
@@ -78,16 +91,17 @@ void luaP_suspendruns(lua_State *L)
 
 void luaP_continueruns(lua_State *L)
 {
-    const luaP_Run *run = L->run;
+    const luaP_Run *run = luaP_runs(L);
     while (run->outer)
         run = run->outer;
-    for (; run != L->run; run = run->inner)
+    for (; run != luaP_runs(L); run = run->inner)
         begin_turn(L, run);
     begin_turn(L, run);
 }
 
 void luaP_dropruns(lua_State *L, lua_State *dead)
 {
-    for (; dead->run; free_innermost(dead))
-        vmtap_task_cancel(luaP_context(L), VMTAP_ID(L), dead->run->turn, dead->run->name);
+    for (; luaP_runs(dead); free_innermost(dead))
+        vmtap_task_cancel(luaP_context(L), VMTAP_ID(L), luaP_runs(dead)->turn,
+                          luaP_runs(dead)->name);
 }

@@ -47,7 +47,8 @@ VMTAP_INLINE_ void luaP_unvisit(luaP_State *tap, const lua_State *L, int status)
     const luaP_Visit *visit = &tap->visits[index];
     if (context->chain.link == &visit->link) {
         const lua_State *thread = luaP_thread(context->chain);
-        int ended = thread->ci == &thread->base_ci || (thread == L && status > LUA_YIELD);
+        int ended =
+            thread->ci == luaP_bottom(thread, thread) || (thread == L && status > LUA_YIELD);
         vmtap_thread_yield(context, ended ? VMTAP_ENDED : VMTAP_YIELDED);
     } else if (l_unlikely(context->chain.link != visit->link.below.link)) {
         luaP_transfer(tap, visit->link.below);
