@@ -22,7 +22,8 @@ void luaP_open(lua_State *L)
                                                .walk = luaP_walk,
                                                .refresh = luaP_refresh,
                                                .locate = luaP_locate,
-                                               .dispatch = dispatch};
+                                               .dispatch = dispatch,
+                                               .walker = &luaP_walker};
     luaP_State *tap = &G(L)->tap;
     *tap = (luaP_State){.visits = malloc(MAX_VISITS * sizeof *tap->visits),
                         .unnamed = vmtap_label_new("<C function>", NULL, 0)};

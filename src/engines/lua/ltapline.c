@@ -22,19 +22,34 @@ static int instruction_at(const Proto *function, uintptr_t pc)
     return offset ? (int)(offset / sizeof(Instruction)) - 1 : 0;
 }
 
+static const Instruction *saved_pc(const struct vmtap_context *context, uint64_t frame)
+{
+#if LUA_VERSION_NUM == 501
+    struct vmtap_chain chain = context->chain;
+    while ((frame - chain.thread) << (64 - LUAP_PLACE_SHIFT) && chain.link)
+        chain = chain.link->below;
+    const lua_State *L = luaP_thread(chain);
+    uint64_t place = (frame - chain.thread) >> LUAP_PLACE_SHIFT;
+    if (G(L)->tap.frames_move || place >= (uint64_t)L->size_ci || L->base_ci[place].id != frame)
+        return NULL;
+    return luaP_savedpc(L, &L->base_ci[place], &L->base_ci[place]);
+#else
+    (void)context;
+    return ((const CallInfo *)(uintptr_t)frame)->u.l.savedpc;
+#endif
+}
+
 void luaP_locate(struct vmtap_context *context, struct vmtap_position *position)
 {
-    (void)context;
     const Proto *function = position->function;
     if (!function)
         return;
-    const CallInfo *ci = (const CallInfo *)(uintptr_t)position->frame;
-    uintptr_t saved = (uintptr_t)ci->u.l.savedpc;
+    uintptr_t saved = (uintptr_t)saved_pc(context, position->frame);
     uintptr_t live = saved;
     /*
      * The interpreter saves its counter only before what may fail or call. It lives in a register.
      */
-    for (size_t at = 0; at < position->register_count && live == saved; at++)
+    for (size_t at = 0; LUAP_LAZY_PC && at < position->register_count && live == saved; at++)
         if (instruction_at(function, position->registers[at]) >= 0)
             live = position->registers[at];
     int instruction = instruction_at(function, live);
