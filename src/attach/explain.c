@@ -112,7 +112,7 @@ int vmt_explain_no_probes(pid_t pid, const char *provider)
         vmt_error("%s", advice);
     else
         vmt_error("process %d has no %s probes in its executable or libraries; it needs an "
-                  "engine built with <vmtap.h>, such as vmtap-lua",
+                  "engine built with <vmtap.h>, such as vmtap-lua, or one from vmtap run",
                   (int)pid, provider ? provider : "USDT");
     free(advice);
     return VMT_FAILURE;

@@ -24,3 +24,4 @@ end
 
 core.register_service("page", "http", page)
 core.register_action("runaway", {"http-req"}, runaway)
+core.register_task(function() io.open("bound", "w"):close() end)
