@@ -1,0 +1,1 @@
+/* PUC Lua's glue includes this first. LuaJIT needs nothing here. */

@@ -1,0 +1,284 @@
+/*
+ * The frame walker, for LuaJIT's own thread, for the timer's, and as the plug-in of `vmtap stack`.
+ *
+ * A trace keeps the frames that it has inlined in no stack, so they come from the site that it last
+ * stored. The interpreter keeps its frame in a register, so only its own thread can walk it.
+ */
+#include "tap.h"
+
+/* Ends a walk of resumers that a running engine has turned into a circle. */
+enum { MAX_THREADS = 100000 };
+
+/* The results of a part of a walk. */
+enum { UNKNOWN = -1, FULL = 0, MORE = 1 };
+
+struct walker {
+    struct vmtap_walk *walk;
+    const Tap *tap;  /* an address to read from */
+    uint64_t thread; /* the one being walked */
+    uint64_t mark;   /* a frame that stands for no function, to lie on the innermost; or 0 */
+};
+
+#define READ(to, from) vmtap_walk_read(walk, &(to), (const void *)(from), sizeof(to))
+#define READ_FIELD(to, type, object, field) READ(to, (uintptr_t)(object) + offsetof(type, field))
+
+static uint32_t read_line(struct vmtap_walk *walk, uintptr_t address, uintptr_t instruction)
+{
+    GCproto proto;
+    uint32_t line = 0;
+    uintptr_t index = (instruction - address - sizeof proto) / sizeof(BCIns);
+    if (!READ(proto, address) || index >= proto.sizebc || !proto_lineinfo(&proto))
+        return 0;
+    size_t width = proto.numline < 256 ? 1 : proto.numline < 65536 ? 2 : 4;
+    const char *lines = proto_lineinfo(&proto);
+    if (index > 0 && !vmtap_walk_read(walk, &line, lines + (index - 1) * width, width))
+        return 0;
+    return (uint32_t)proto.firstline + line;
+}
+
+static const char *read_builtin(struct vmtap_walk *walk, const Tap *tap, uint64_t id)
+{
+    const struct vmtap_names *builtins;
+    const char *label = NULL;
+    if (!READ_FIELD(builtins, Tap, tap, builtins) || !vmtap_names_read(walk, builtins, id, &label))
+        return NULL;
+    return label;
+}
+
+/* What the FFI calls is named by its declaration; it is the call's first argument. */
+static uint64_t read_foreign(struct vmtap_walk *walk, cTValue *frame)
+{
+    TValue callee;
+    uint16_t type;
+    if (!READ(callee, frame + 1) || !tviscdata(&callee) ||
+        !READ_FIELD(type, GCcdata, gcval(&callee), ctypeid))
+        return 0;
+    return TAP_FOREIGN(type);
+}
+
+/* Sets `proto` for a Lua function. NULL: the frame cannot be read. */
+static inline const char *read_label(struct vmtap_walk *walk, const Tap *tap, cTValue *frame,
+                                     const GCobj *function, uintptr_t *proto)
+{
+    uint8_t id;
+    uint64_t key = 0;
+    const char *label = NULL;
+    if (!READ_FIELD(id, GCfuncC, function, ffid))
+        return NULL;
+    if (id == FF_LUA) {
+        if (!READ_FIELD(*proto, GCfuncC, function, pc))
+            return NULL;
+        *proto -= sizeof(GCproto);
+        return READ_FIELD(label, GCproto, *proto, tap_label) ? label : NULL;
+    }
+    if (id == FF_C && !READ_FIELD(key, GCfuncC, function, f))
+        return NULL;
+    if (id == FF_ffi_meta___call)
+        key = read_foreign(walk, frame);
+    if (key && !vmtap_names_read(walk, &tap->names, key, &label))
+        return NULL;
+    return label ? label : read_builtin(walk, tap, id);
+}
+
+static inline int add(struct walker *walker, uint64_t frame, const char *label, uint32_t line)
+{
+    struct vmtap_walk *walk = walker->walk;
+    if (!label)
+        return UNKNOWN;
+    if (walker->mark) {
+        const char *mark = read_builtin(walk, walker->tap, walker->mark);
+        walker->mark = 0;
+        if (!mark)
+            return UNKNOWN;
+        if (!vmtap_walk_add(walk, walker->thread, VMTAP_NO_FRAME, mark))
+            return FULL;
+    }
+    return vmtap_walk_add_at(walk, walker->thread, frame, label,
+                             &(struct vmtap_place){.line = line});
+}
+
+/* Sets `inlined` if the running trace's frames were known, the first of them included. */
+static int walk_trace(struct walker *walker, const global_State *g, uint64_t first, bool *inlined)
+{
+    struct vmtap_walk *walk = walker->walk;
+    uint32_t where;
+    GCRef *traces;
+    uintptr_t trace;
+    const TapTrace *known = NULL;
+    TapSite site;
+    if (!READ(where, &g->tap.site) || !READ(traces, &G2J(g)->trace))
+        return UNKNOWN;
+    uint16_t index = (uint16_t)where;
+    if (index &&
+        (!READ(trace, &traces[where >> 16]) || !trace || !READ_FIELD(known, GCtrace, trace, tap)))
+        return UNKNOWN;
+    *inlined = known != NULL;
+    if (!known)
+        return add(walker, VMTAP_NO_FRAME - 1, read_builtin(walk, walker->tap, TAP_INLINED_UNKNOWN),
+                   0);
+    for (; index; index = site.caller) {
+        if (!READ(site, &known->sites[index]) || site.caller >= index)
+            return UNKNOWN;
+        int result = add(walker, first + site.slot, site.label, 0);
+        if (result != MORE)
+            return result;
+    }
+    return MORE;
+}
+
+/* From the frame at index `at` down. `skip` leaves that one out. */
+static int walk_frames(struct walker *walker, cTValue *stack, ptrdiff_t at, bool skip)
+{
+    struct vmtap_walk *walk = walker->walk;
+    uintptr_t pc = 0;
+    while (at > LJ_FR2) {
+        TValue slots[2];
+        cTValue *frame = &slots[1];
+        uintptr_t proto = 0;
+        if (!READ(slots, stack + at - 1))
+            return UNKNOWN;
+        /* A thread in the function's place marks a dummy frame. */
+        if (!skip && !tvisthread(&slots[0])) {
+            if (!tvisfunc(&slots[0]))
+                return UNKNOWN;
+            const char *label = read_label(walk, walker->tap, stack + at, frame_gc(frame), &proto);
+            int result =
+                add(walker, (uint64_t)at, label,
+                    VMTAP_IN_PLUGIN && proto ? read_line(walk, proto, pc - sizeof(BCIns)) : 0);
+            if (result != MORE)
+                return result;
+        }
+        /* A function with variable arguments has a second frame beneath its own. */
+        skip = frame_isvarg(frame);
+        if (frame_islua(frame)) {
+            BCIns call;
+            pc = (uintptr_t)frame_pc(frame);
+            if (!READ(call, pc - sizeof call))
+                return UNKNOWN;
+            at -= 1 + LJ_FR2 + bc_a(call);
+        } else {
+            pc = 0;
+            if (frame_delta(frame) <= 0 ||
+                (VMTAP_IN_PLUGIN && frame_iscont(frame) && !READ(pc, stack + at - 2)))
+                return UNKNOWN;
+            at -= frame_delta(frame);
+        }
+    }
+    return at == LJ_FR2 ? MORE : UNKNOWN;
+}
+
+/* `trace_base` is the base of the trace that the thread runs, or NULL. */
+static int walk_thread(struct walker *walker, const Tap *tap, const lua_State *L,
+                       cTValue *trace_base)
+{
+    cTValue *stack = tvref(L->stack);
+    uintptr_t at = ((uintptr_t)(trace_base ? trace_base : L->base) - (uintptr_t)stack) / 8 - 1;
+    bool inlined = false;
+    if (at >= L->stacksize)
+        return UNKNOWN;
+    if ((uintptr_t)stack == tap->moved_from)
+        stack = (cTValue *)tap->moved_to;
+    int result = trace_base ? walk_trace(walker, tap->g, at, &inlined) : MORE;
+    return result == MORE ? walk_frames(walker, stack, (ptrdiff_t)at, inlined) : result;
+}
+
+static uint64_t mark_of(int32_t state)
+{
+    if (state >= 0 || state == ~LJ_VMST_EXIT)
+        return TAP_IN_TRACE;
+    return state <= ~LJ_VMST_RECORD ? TAP_IN_RECORDER : 0;
+}
+
+/* Only a sample is marked: an allocation or a pause belongs to the function itself. */
+static uint64_t choose_mark(const struct vmtap_walk *walk, const Tap *tap, int32_t state,
+                            bool on_trace)
+{
+    if (walk->remote)
+        return state >= 0 ? TAP_IN_TRACE : 0;
+    if (!tap->at_safe_point || tap->g->tap.pausing || tap->g->tap.compiling)
+        return 0;
+    return on_trace ? TAP_IN_TRACE : mark_of(__atomic_load_n(&tap->ticked_in, __ATOMIC_RELAXED));
+}
+
+/* After a hook the VM's state says C while the interpreter runs, so the frame must agree. */
+static bool has_stored_base(struct vmtap_walk *walk, const lua_State *L, int32_t state)
+{
+    TValue function;
+    uint8_t id;
+    if (state != ~LJ_VMST_C)
+        return state != ~LJ_VMST_INTERP && state != ~LJ_VMST_EXIT;
+    return READ(function, L->base - 2) && tvisgcv(&function) &&
+           READ_FIELD(id, GCfuncC, gcval(&function), ffid) && id != FF_LUA;
+}
+
+static int walk_chain(struct vmtap_walk *walk, const Tap *address, const Tap *tap)
+{
+    struct walker walker = {.walk = walk, .tap = address, .thread = walk->thread};
+    const global_State *g = tap->g;
+    uint64_t running;
+    cTValue *trace_base;
+    int32_t state;
+    lua_State L;
+    if (!READ(running, &g->cur_L) || !READ(trace_base, &g->jit_base) || !READ(state, &g->vmstate))
+        return UNKNOWN;
+    if (walk->thread)
+        return READ(L, walk->thread)
+                   ? walk_thread(&walker, tap, &L, walk->thread == running ? trace_base : NULL)
+                   : UNKNOWN;
+    if (!tap->executing)
+        return MORE;
+    /* A C function that has yielded is polled when its thread no longer has a C frame. */
+    if (!running || !READ(L, running) || (!L.cframe && !tap->at_safe_point))
+        return UNKNOWN;
+    walker.thread = running;
+    walker.mark = choose_mark(walk, tap, state, trace_base);
+    int result;
+    if (!walk->remote || (state >= 0 && trace_base) ||
+        (state < 0 && has_stored_base(walk, &L, state)))
+        result = walk_thread(&walker, tap, &L, trace_base);
+    else if (VMTAP_IN_PLUGIN)
+        result = add(&walker, VMTAP_NO_FRAME, read_builtin(walk, address, TAP_IN_REGISTER), 0);
+    else
+        result = UNKNOWN;
+    for (int threads = 0; result == MORE && L.tap_resumer; threads++) {
+        walker.thread = VMTAP_ID(L.tap_resumer);
+        result = threads < MAX_THREADS && READ(L, walker.thread)
+                     ? walk_thread(&walker, tap, &L, NULL)
+                     : UNKNOWN;
+    }
+    return result;
+}
+
+int tap_walk(struct vmtap_context *context, struct vmtap_walk *walk)
+{
+    const Tap *tap = (const Tap *)context;
+    Tap copy;
+    if (walk->remote && !READ(copy, tap))
+        return -1;
+    return walk_chain(walk, tap, walk->remote ? &copy : tap) == UNKNOWN ? -1 : 0;
+}
+
+const struct vmtap_walker tap_walker = {
+    .version = VMTAP_WALKER_VERSION,
+    .name = "luajit",
+    .layout =
+        VMTAP_LAYOUT(sizeof(Tap), sizeof(GG_State), sizeof(global_State), sizeof(lua_State),
+                     sizeof(GCproto), sizeof(GCtrace), sizeof(TapTrace), offsetof(jit_State, trace),
+                     offsetof(global_State, jit_base), FF_ffi_meta___call),
+    .walk = tap_walk};
+VMTAP_EXPORT_WALKER(tap_walker);
+
+#if !VMTAP_IN_PLUGIN
+
+const char *tap_frame_label(const Tap *tap, cTValue *frame)
+{
+    uintptr_t proto;
+    return read_label(&(struct vmtap_walk){0}, tap, frame, frame_gc(frame), &proto);
+}
+
+uint32_t tap_line(const GCproto *proto, const BCIns *instruction)
+{
+    return read_line(&(struct vmtap_walk){0}, (uintptr_t)proto, (uintptr_t)instruction);
+}
+
+#endif
