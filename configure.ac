@@ -51,6 +51,7 @@ m4_include([src/output/export/configure.m4])
 m4_include([src/output/page/configure.m4])
 m4_include([src/serve/configure.m4])
 m4_include([src/engines/lua/configure.m4])
+m4_include([src/engines/luajit/configure.m4])
 m4_include([src/engines/quickjs/configure.m4])
 m4_include([src/engines/python/configure.m4])
 

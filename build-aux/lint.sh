@@ -34,6 +34,12 @@ tidy() {
     flags+=(-isystem "$(sed -n 's/^PYTHON_INCLUDE = //p' "$build/GNUmakefile")" -DVMT_PYTHON_DIR='""'
         -DVMT_PYTHON_FROM_BINDIR='""')
     case $1 in
+    */luajit/*)
+        flags=(-Isrc/engines/luajit{,/puc} -isystem "$build/out/luajit/src" -fexceptions
+            -DVMT_LUAJIT_MODULES='""' "${flags[@]}")
+        ;;
+    esac
+    case $1 in
     *.cpp) flags+=(-std=c++11) ;;
     */etw-*.c) flags+=(-target x86_64-w64-mingw32 -isystem /usr/share/mingw-w64/include) ;;
     *.bpf.c) flags+=(-target bpf -O2 -D__TARGET_ARCH_x86 -I"/usr/include/$(cc -print-multiarch)") ;;

@@ -1,6 +1,7 @@
 /* vmtap record -p: writes a file for each process that it attaches to. */
 #include "record/record.h"
 
+#include "attach/calls.h"
 #include "attach/group.h"
 #include "attach/root.h"
 #include "base/caller.h"
@@ -142,6 +143,11 @@ static int finish_files(struct run *run)
 int vmt_record_processes(const struct vmt_attach_options *options, const struct vmt_record_job *job)
 {
     struct run run = {.job = job};
+    const char *option =
+        options->kernel ? "--kernel" : vmt_option_needing_calls(options->recording.flags);
+    for (size_t at = 0; option && at < options->count; at++)
+        if (vmt_need_calls_of_process(options->pids[at], option))
+            return VMT_FAILURE;
     signal(SIGXFSZ, SIG_IGN);
     struct vmt_group *group =
         vmt_group_open(options, (struct vmt_sink){&run, false, begin, step, end});

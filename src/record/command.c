@@ -1,6 +1,7 @@
 /* Runs a command under the recorder, and finds the files that it and its children wrote. */
 #include "record/record.h"
 
+#include "attach/calls.h"
 #include "base/child.h"
 #include "base/file.h"
 #include "base/message.h"
@@ -55,8 +56,23 @@ struct vmt_recorded vmt_run_recorded(char *const *command, const struct vmtap_op
     return run;
 }
 
+static int check_calls(char *const *command, const struct vmt_record_job *job)
+{
+    const char *option = vmt_option_needing_calls(job->options.flags);
+    if (!option)
+        return 0;
+    struct vmt_executable executable = vmt_executable_of(command[0]);
+    int status = executable.path
+                     ? vmt_need_calls_of_program(executable.path, job->launch.engines, option)
+                     : 0;
+    vmt_executable_free(&executable);
+    return status;
+}
+
 int vmt_record_command(char *const *command, const struct vmt_record_job *job)
 {
+    if (check_calls(command, job))
+        return VMT_FAILURE;
     struct vmt_launch launch = job->launch;
     struct vmt_recorded run = {.status = vmt_launch_prepare(&launch, command)};
     if (!run.status)

@@ -1,5 +1,6 @@
 #include "script/session.h"
 
+#include "attach/calls.h"
 #include "attach/explain.h"
 #include "attach/semaphores.h"
 #include "base/child.h"
@@ -31,6 +32,9 @@ static int find_probes(const struct vmt_script_session *session, struct vmt_prob
     int status = vmt_find_probes(session->target.pid, "vmtap", found);
     for (size_t at = 0; at < found->count; at++)
         vmt_check_operands(&found->files[at]);
+    if (!status && script && script->probe &&
+        (!strcmp(script->probe, "function__entry") || !strcmp(script->probe, "stack__publish")))
+        status = vmt_need_calls(found, script->name);
     if (status || !script || !script->probe || has_probe(found, script->probe))
         return status;
     bool needs_library =
