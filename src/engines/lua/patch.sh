@@ -25,6 +25,8 @@ if [ "${2:-}" != stock ]; then
 fi
 if [ "${2:-}" = embed ]; then
     cp "$here"/ltap*.h "$folder"
+    # Before 5.1's macro getline.
+    echo '#include <stdio.h>' >>"$folder/lzio.c"
     for file in "$here"/ltap*.c; do
         # A program that does not call luaL_openlibs() gets no module.
         case $file in */ltaplib.c) host=linit.c ;; *) host=lzio.c ;; esac
