@@ -167,10 +167,10 @@ static PyObject *at_exit(PyObject *unused_self, PyObject *unused)
 /* If the program has cleared the exit functions. There is no interpreter any more. */
 static void after_exit(void)
 {
+    vmt_py_watcher_stop(false);
     vmt_py.stopped = true;
     vmt_py.hooked = false;
     vmt_py.interpreter = NULL;
-    vmt_py_watcher_stop(false);
 }
 
 /* Takes the references of the arguments, which may be NULL after an error. */

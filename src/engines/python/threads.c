@@ -37,6 +37,15 @@ static void refresh(struct vmtap_context *context)
     vmt_py_counters_repeat(self);
 }
 
+/*
+ * The hook needs no prompting. But only an engine that can be interrupted gets a timer in its own
+ * process under `record -p`, and only that timer can read a thread that makes no call.
+ */
+static void interrupt(struct vmtap_context *context)
+{
+    (void)context;
+}
+
 /* The hook may take a quarter of the C stack. The rest stays the program's. */
 static void find_reserve(struct vmt_py_thread *self)
 {
@@ -130,6 +139,7 @@ static struct vmt_py_thread *begin_thread(PyThreadState *state)
                                                .refresh = refresh,
                                                .locate = vmt_py_locate,
                                                .dispatch = dispatch,
+                                               .interrupt = interrupt,
                                                .walker = &vmt_py_walker};
     struct vmt_py_thread *self = calloc(1, sizeof *self);
     if (!self || !vmt_py_table_add(&by_state, (struct vmt_py_entry){state, self, 0})) {

@@ -54,6 +54,9 @@ static void *watch(void *unused)
 {
     pthread_mutex_lock(&lock);
     for (sleep_a_period(); watcher.status == RUNNING; sleep_a_period()) {
+        pthread_mutex_unlock(&lock);
+        vmtap_attend();
+        pthread_mutex_lock(&lock);
         if (watcher.status == RUNNING && !watcher.forks && vmt_py_needs_review())
             review();
     }
