@@ -36,7 +36,7 @@ else:
     counts = collections.Counter()
     for entry in profile.getstats():
         code = entry.code
-        if not code.co_flags & inspect.CO_GENERATOR:
+        if not isinstance(code, str) and not code.co_flags & inspect.CO_GENERATOR:
             path = code.co_filename
             file = os.path.basename(path)
             if file == "__init__.py":
