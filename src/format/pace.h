@@ -55,18 +55,18 @@ static inline void vmt_pace_tick(struct vmt_pace *pace, uint64_t now)
 }
 
 /* Where an instant lies between two ticks. */
-struct vmt_phase {
+struct vmt_tick_phase {
     uint64_t since, until;
 };
 
 /* Draws that for an instant which knows nothing of the ticks. A long gap is likelier to hold it. */
-static inline struct vmt_phase vmt_pace_phase(struct vmt_pace *pace)
+static inline struct vmt_tick_phase vmt_pace_phase(struct vmt_pace *pace)
 {
     for (;;) {
         uint64_t gap = vmt_pace_draw(pace);
         uint64_t since = vmt_random_below(&pace->random, pace->mean / 2 + (pace->mean | 1));
         if (since < gap || !pace->mean)
-            return (struct vmt_phase){since, gap - since};
+            return (struct vmt_tick_phase){since, gap - since};
     }
 }
 

@@ -132,7 +132,7 @@ START_TEST(ticks_that_begin_at_a_drawn_phase_favour_no_part_of_the_work)
     struct vmt_pace pace;
     vmt_pace_start(&pace, 1, INTERVAL);
     for (int round = 0; round < ROUNDS; round++) {
-        struct vmt_phase phase = vmt_pace_phase(&pace);
+        struct vmt_tick_phase phase = vmt_pace_phase(&pace);
         vmt_pace_set(&pace, BEGIN - phase.since, BEGIN + phase.until);
         for (; pace.due < BEGIN + INTERVAL; vmt_pace_tick(&pace, pace.due))
             weights[(pace.due - BEGIN) / 100] += (double)(pace.due - pace.last);

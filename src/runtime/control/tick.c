@@ -105,7 +105,7 @@ bool vmt_tick_rest(void)
     /* Native frames change with no site. */
     if (vmt_records(settings, VMT_MODE_NATIVE) && any_context_runs())
         return false;
-    if (!vmt_rest_begin(samples ? vmt_pace_phase(&ticks.pace) : (struct vmt_phase){0}))
+    if (!vmt_rest_begin(samples ? vmt_pace_phase(&ticks.pace) : (struct vmt_tick_phase){0}))
         return false;
     ticks.pace.due = UINT64_MAX / 2;
     return true;

@@ -71,7 +71,7 @@ bool vmt_rest_saw_site(void)
     return true;
 }
 
-bool vmt_rest_begin(struct vmt_phase phase)
+bool vmt_rest_begin(struct vmt_tick_phase phase)
 {
     uint64_t drowsy = VMT_DROWSY;
     vmt_rest.since = phase.since;

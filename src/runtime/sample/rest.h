@@ -55,7 +55,7 @@ void vmt_rest_forget(void);
 /* Whether there was a site since it last asked. */
 bool vmt_rest_saw_site(void);
 /* False if there was one after all, or if the system cannot wake a thread promptly. */
-bool vmt_rest_begin(struct vmt_phase phase);
+bool vmt_rest_begin(struct vmt_tick_phase phase);
 bool vmt_rest_is_broken(void);
 /* Once it is broken: sets the two ticks, and lets the site go on. */
 void vmt_rest_end(struct vmt_pace *pace);
