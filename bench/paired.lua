@@ -44,6 +44,31 @@ function recorded(options, rounds, work, ...)
   end, function() assert(vmtap.stop()) end, work, ...)
 end
 
+-- Three runs to a round, in turning order: plain, sampled, and beside a thread that only keeps the
+-- sampler's time. Returns as compare() does, then the third over the first, and then the second over
+-- the first in the whole process's CPU time.
+function beside_floor(kilohertz, rounds, work, ...)
+  local sampled, floor, whole, total = {}, {}, {}, 0
+  for round = 1, rounds do
+    local options = {interval = kilohertz .. "kHz", path = ("rounds/%d.rec"):format(round)}
+    local times, cpu = {}, {}
+    for turn = round, round + 2 do
+      local way = (round % 2 == 0 and turn or -turn) % 3
+      collectgarbage()
+      if way == 1 then assert(vmtap.start(options)) end
+      if way == 2 then bench.keep_time(kilohertz) end
+      local before = bench.cpu()
+      times[way] = seconds(work, ...)
+      cpu[way] = bench.cpu() - before
+      if way == 1 then assert(vmtap.stop()) end
+      if way == 2 then bench.keep_time(0) end
+    end
+    sampled[round], floor[round] = times[1] / times[0], times[2] / times[0]
+    whole[round], total = cpu[1] / cpu[0], total + times[1]
+  end
+  return median(sampled), total / rounds, median(floor), median(whole)
+end
+
 -- At 10 kHz. Also returns the signals of one round.
 function signalled(rounds, work, ...)
   local signals = 0
