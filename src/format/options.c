@@ -7,9 +7,10 @@
 #include <string.h>
 
 enum { LEAST_INTERVAL = 1000, LEAST_BUFFER = 64 << 10, DEFAULT_BUFFER = 64 << 20 };
+enum { LEAST_ROTATION = 100000000 };
 
 /* The options with values come first, in this order. */
-enum { PATH, INTERVAL, ALLOC, BUFFER, LAST, DURATION };
+enum { PATH, INTERVAL, ALLOC, BUFFER, LAST, DURATION, ROTATE, KEEP };
 
 const struct vmt_option vmt_options[] = {
     {"path", "VMTAP_RECORD", "a file's name", 0},
@@ -18,6 +19,8 @@ const struct vmt_option vmt_options[] = {
     {"buffer", "VMTAP_BUFFER", "a size of at least 64k, such as 16M", 0},
     {"last", "VMTAP_LAST", "a time such as 30s or 5min, or a size of at least 64k such as 16MB", 0},
     {"duration", "VMTAP_DURATION", "a time, such as 30s or 5min", 0},
+    {"rotate", "VMTAP_ROTATE", "a time of at least 100ms, such as 10min or 1h", 0},
+    {"keep", "VMTAP_KEEP", "a number of files such as 24, or a size such as 500MB", 0},
     {"trace", "VMTAP_TRACE", "1, 0 or coarse", VMTAP_TRACE},
     {"check", "VMTAP_CHECK", "1 or 0", VMTAP_CHECK},
     {"native", "VMTAP_NATIVE", "1 or 0", VMTAP_NATIVE},
@@ -48,6 +51,18 @@ static bool set_last(struct vmtap_options *options, const char *text)
            options->last_bytes >= LEAST_BUFFER;
 }
 
+static bool set_keep(struct vmtap_options *options, const char *text)
+{
+    size_t digits = strspn(text, "0123456789.");
+    options->keep_files = options->keep_bytes = 0;
+    if (!text[digits])
+        return !strchr(text, '.') && vmt_parse_size(text, &options->keep_files) &&
+               options->keep_files > 0;
+    /* As for `last`, "5m" could be meant as minutes. */
+    return text[strlen(text) - 1] != 'm' && vmt_parse_size(text, &options->keep_bytes) &&
+           options->keep_bytes > 0;
+}
+
 static bool set_value(struct vmtap_options *options, ptrdiff_t which, const char *text)
 {
     switch (which) {
@@ -64,6 +79,11 @@ static bool set_value(struct vmtap_options *options, ptrdiff_t which, const char
                options->buffer_bytes >= LEAST_BUFFER;
     case LAST:
         return set_last(options, text);
+    case ROTATE:
+        return vmt_parse_duration(text, &options->rotate_ns) &&
+               options->rotate_ns >= LEAST_ROTATION;
+    case KEEP:
+        return set_keep(options, text);
     default:
         return vmt_parse_duration(text, &options->duration_ns) && options->duration_ns > 0;
     }
@@ -107,6 +127,11 @@ const char *vmt_options_get(const struct vmtap_options *options, const struct vm
                                 : number(buffer, options->last_bytes, "");
     case DURATION:
         return number(buffer, options->duration_ns, "ns");
+    case ROTATE:
+        return number(buffer, options->rotate_ns, "ns");
+    case KEEP:
+        return options->keep_files ? number(buffer, options->keep_files, "")
+                                   : number(buffer, options->keep_bytes, "B");
     default:
         if (option->flag == VMTAP_TRACE && (options->flags & VMTAP_COARSE))
             return "coarse";
@@ -126,8 +151,17 @@ static const char *find_problem(const struct vmtap_options *options)
     if (options->buffer_bytes < LEAST_BUFFER || options->buffer_bytes > SIZE_MAX / 2 ||
         (options->last_bytes && options->last_bytes < LEAST_BUFFER))
         return "a buffer must have at least 64 KiB, and fit in memory";
-    if ((options->interval_ns | options->alloc_bytes | options->duration_ns) >> 62)
+    if ((options->interval_ns | options->alloc_bytes | options->duration_ns | options->rotate_ns) >>
+        62)
         return "a value is too large";
+    if (options->rotate_ns && options->rotate_ns < LEAST_ROTATION)
+        return "files cannot rotate more often than every 100 ms";
+    if (options->rotate_ns && (options->last_ns || options->last_bytes))
+        return "a flight recorder (last) writes one file, so it cannot rotate";
+    if (options->rotate_ns && (options->flags & VMTAP_CHECK))
+        return "a check needs one whole file, so it cannot rotate";
+    if (!options->rotate_ns && (options->keep_files || options->keep_bytes))
+        return "keep removes files that were rotated, so it needs rotate";
     if ((options->flags & VMTAP_TRACE) && (options->flags & (VMTAP_NATIVE | VMTAP_LINES)))
         return "a trace has no native frames or lines";
     return NULL;

@@ -2,6 +2,7 @@
 
 #include "base/paths.h"
 #include "base/text.h"
+#include "format/parts.h"
 #include "format/reader.h"
 
 #include <dirent.h>
@@ -53,9 +54,16 @@ static size_t without(const char *path, size_t length, const char *ending)
     return length > size && !memcmp(path + length - size, ending, size) ? length - size : length;
 }
 
+size_t vmt_part_of(const char *path)
+{
+    size_t unzipped = without(path, strlen(path), ".gz");
+    size_t stem = vmt_part_stem(path, unzipped);
+    return stem < unzipped ? stem : strlen(path);
+}
+
 size_t vmt_family_stem(const char *path, bool *old)
 {
-    size_t length = without(path, strlen(path), ".gz");
+    size_t length = vmt_part_stem(path, without(path, strlen(path), ".gz"));
     for (size_t at = length; at > 1 && strchr(".0123456789", path[at - 1]); at--)
         if (path[at - 1] == '.')
             length = at - 1;
@@ -102,7 +110,7 @@ static size_t look_up(struct vmt_listing *listing, const char *path, const char 
     return low;
 }
 
-vmt_paths vmt_find_children(struct vmt_listing *listing, const char *path)
+static vmt_paths find_beside(struct vmt_listing *listing, const char *path, bool children)
 {
     vmt_paths found = {0};
     const char *base = vmt_base_name(path);
@@ -111,13 +119,17 @@ vmt_paths vmt_find_children(struct vmt_listing *listing, const char *path)
     char *start = vmt_format("%.*s.", (int)length, base);
     for (size_t at = look_up(listing, path, start);
          at < listing->names.count && !strncmp(listing->names.at[at], start, length + 1); at++) {
-        const char *number = listing->names.at[at] + length + 1;
-        size_t digits = without(number, strlen(number), ".gz");
-        if (!digits || strspn(number, ".0123456789") < digits ||
-            gzipped != (number[digits] != '\0'))
+        const char *whole = listing->names.at[at];
+        size_t unzipped = without(whole, strlen(whole), ".gz");
+        size_t stem = vmt_part_stem(whole, unzipped);
+        const char *number = whole + length + 1;
+        bool is_child = stem > length + 1 && strspn(number, ".0123456789") >= stem - length - 1;
+        bool is_part = stem == length && stem < unzipped;
+        if (!(children ? is_child : is_part) || gzipped != (whole[unzipped] != '\0'))
             continue;
-        char *name = vmt_format("%.*s%s", (int)(base - path), path, listing->names.at[at]);
-        if (gzipped || is_recording_of(name, strtoull(number, NULL, 10)))
+        char *name = vmt_format("%.*s%s", (int)(base - path), path, whole);
+        if (gzipped || (stem < unzipped ? vmt_is_recording(name)
+                                        : is_recording_of(name, strtoull(number, NULL, 10))))
             *VMT_APPEND(found) = name;
         else
             free(name);
@@ -126,15 +138,36 @@ vmt_paths vmt_find_children(struct vmt_listing *listing, const char *path)
     return found;
 }
 
+vmt_paths vmt_find_children(struct vmt_listing *listing, const char *path)
+{
+    return find_beside(listing, path, true);
+}
+
+vmt_paths vmt_find_parts(struct vmt_listing *listing, const char *path)
+{
+    return find_beside(listing, path, false);
+}
+
+bool vmt_has_parts(const char *path)
+{
+    struct vmt_listing listing = {0};
+    vmt_paths parts = vmt_find_parts(&listing, path);
+    bool any = parts.count > 0;
+    vmt_paths_clear(&parts);
+    vmt_listing_clear(&listing);
+    return any;
+}
+
 vmt_paths vmt_find_family(const char *path)
 {
     struct vmt_listing listing = {0};
-    vmt_paths found = vmt_find_children(&listing, path);
+    vmt_paths found = vmt_find_parts(&listing, path);
+    vmt_paths children = vmt_find_children(&listing, path);
     vmt_listing_clear(&listing);
-    if (vmt_is_recording(path)) {
-        (void)VMT_APPEND(found);
-        memmove(found.at + 1, found.at, (found.count - 1) * sizeof(char *));
-        found.at[0] = vmt_format("%s", path);
-    }
+    if (vmt_is_recording(path))
+        *VMT_APPEND(found) = vmt_format("%s", path);
+    for (size_t at = 0; at < children.count; at++)
+        *VMT_APPEND(found) = children.at[at];
+    free(children.at);
     return found;
 }

@@ -1,4 +1,5 @@
-/* The files of one run: FILE, and FILE.PID or FILE.PID.N for each further process. */
+/* The files of one run: FILE, and FILE.PID or FILE.PID.N for each further process. If it
+ * rotates, each of these has parts, as in format/parts.h. */
 #ifndef VMT_INPUT_FAMILY_H
 #define VMT_INPUT_FAMILY_H
 
@@ -18,11 +19,16 @@ struct vmt_listing {
 
 void vmt_listing_clear(struct vmt_listing *listing);
 
-/* Those beside `path`, in order. A gzipped FILE.gz has FILE.PID.gz. */
+/* The children's files beside `path`, with their parts. A gzipped FILE.gz has FILE.PID.gz. */
 vmt_paths vmt_find_children(struct vmt_listing *listing, const char *path);
-/* The same after `path` itself, if that is a recording. */
+/* The parts of `path` itself, oldest first. */
+vmt_paths vmt_find_parts(struct vmt_listing *listing, const char *path);
+bool vmt_has_parts(const char *path);
+/* Its parts, `path` itself if that is a recording, and then the children. */
 vmt_paths vmt_find_family(const char *path);
 
+/* The length of the name that a part had while it was written; of any other path, its own. */
+size_t vmt_part_of(const char *path);
 /* The length of FILE in any of these names, and whether it is one of the run before: FILE.old. */
 size_t vmt_family_stem(const char *path, bool *old);
 

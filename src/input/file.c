@@ -56,6 +56,13 @@ static bool identify_text(struct vmt_file *file, FILE *stream)
     return begins_as_text(file, head, fread(head, 1, sizeof head, stream));
 }
 
+static void note_process(struct vmt_file *file, const struct vmt_record *process)
+{
+    file->origin = vmt_process_origin(process);
+    file->pid = process->as.process.pid;
+    file->start = process->time;
+}
+
 static bool identify(struct vmt_file *file, FILE *stream)
 {
     struct vmt_reader *reader = vmt_must(vmt_reader_new(stream));
@@ -71,7 +78,7 @@ static bool identify(struct vmt_file *file, FILE *stream)
     else if (record.as.process.mode & VMT_MODE_CHECK)
         readable = refuse(file, "this was recorded for `vmtap check`, and holds no stacks");
     else
-        file->origin = vmt_process_origin(&record);
+        note_process(file, &record);
     vmt_reader_free(reader);
     return readable;
 }
@@ -169,6 +176,14 @@ static void reach_end(struct vmt_reading *reading, enum vmt_read result)
     }
 }
 
+static void add_earlier_totals(struct vmt_reading *reading, struct vmt_record *status)
+{
+    /* Every field after `final` is a total. */
+    for (size_t field = 1; field < sizeof status->as.status / sizeof(uint64_t); field++)
+        vmt_add(&status->as.at[field].number, reading->earlier.at[field].number);
+    reading->status = *status;
+}
+
 bool vmt_reading_step(struct vmt_reading *reading, unsigned records)
 {
     const struct vmt_file *file = reading->file;
@@ -181,6 +196,8 @@ bool vmt_reading_step(struct vmt_reading *reading, unsigned records)
             reach_end(reading, result);
             return false;
         }
+        if (record.type == VMT_STATUS)
+            add_earlier_totals(reading, &record);
         vmt_profile_add(reading->profile, &record);
         if (reading->records % STEP == 0)
             vmt_progress(reading->bytes_before + vmt_reader_position(reading->reader),
@@ -255,7 +272,35 @@ static bool read_folded(struct vmt_reading *reading, FILE *stream, enum vmt_valu
     return true;
 }
 
-bool vmt_read_file(struct vmt_reading *reading, enum vmt_value value, uint64_t unit)
+static bool is_continued(const struct vmt_reading *reading)
+{
+    const struct vmt_file *file = reading->file, *next = file + 1;
+    return !reading->failed && !file->cut && !next->folded && next->pid == file->pid &&
+           next->start == reading->status.time && next->start > file->start;
+}
+
+/* Turns to the next file, past its description of the process. */
+static bool go_on(struct vmt_reading *reading)
+{
+    struct vmt_record process;
+    FILE *stream = open_stream(reading->file + 1);
+    reading->failed = !stream;
+    if (!stream)
+        return false;
+    vmt_reader_free(reading->reader);
+    close_stream(reading->file, reading->stream);
+    reading->bytes_before += reading->file++->size;
+    reading->stream = stream;
+    reading->reader = vmt_must(vmt_reader_new(stream));
+    reading->earlier = reading->status.as;
+    reading->records = 1;
+    vmt_profile_go_on(reading->profile, reading->reader);
+    vmt_reader_next(reading->reader, &process);
+    return true;
+}
+
+bool vmt_read_file(struct vmt_reading *reading, const struct vmt_file *end, enum vmt_value value,
+                   uint64_t unit)
 {
     if (reading->file->folded) {
         FILE *stream = open_stream(reading->file);
@@ -265,7 +310,9 @@ bool vmt_read_file(struct vmt_reading *reading, enum vmt_value value, uint64_t u
     }
     if (!vmt_reading_begin(reading))
         return false;
-    while (vmt_reading_step(reading, UINT_MAX))
-        continue;
+    do {
+        while (vmt_reading_step(reading, UINT_MAX))
+            continue;
+    } while (reading->file + 1 < end && is_continued(reading) && go_on(reading));
     return vmt_reading_end(reading);
 }

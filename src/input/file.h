@@ -18,6 +18,7 @@ struct vmt_file {
     uint64_t records;
     bool cut;
     uint64_t origin;
+    uint64_t pid, start; /* the second on the recording's own clock */
 };
 
 /* Finds out what the file is. Returns false after reporting; close it in any case. */
@@ -33,6 +34,8 @@ struct vmt_reading {
     uint64_t records;
     uint64_t bytes_before, bytes_in_all; /* of the earlier files, and of all: for the progress */
     bool failed;
+    struct vmt_record status; /* the last, with the totals of the files that this one continues */
+    union vmt_fields earlier; /* those totals */
 };
 
 /*
@@ -43,7 +46,12 @@ bool vmt_reading_step(struct vmt_reading *reading, unsigned records);
 /* Returns false if the reading failed. It may be called before the end of the file. */
 bool vmt_reading_end(struct vmt_reading *reading);
 
-/* The whole file. A folded count of 1 is `unit` of `value`. Returns false after reporting. */
-bool vmt_read_file(struct vmt_reading *reading, enum vmt_value value, uint64_t unit);
+/*
+ * The whole file, and those after it up to `end` that continue it: the parts of a rotation are read
+ * as the one recording that they are. `file` is left at the last. A folded count of 1 is `unit` of
+ * `value`. Returns false after reporting.
+ */
+bool vmt_read_file(struct vmt_reading *reading, const struct vmt_file *end, enum vmt_value value,
+                   uint64_t unit);
 
 #endif

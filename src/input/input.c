@@ -21,9 +21,11 @@ static bool read_files(struct vmt_input *input, struct vmt_profile *profile,
     for (size_t at = 0; at < input->files.count; at++) {
         struct vmt_reading reading = {&input->files.at[at], profile, .bytes_before = bytes,
                                       .bytes_in_all = input->size};
-        if (!vmt_read_file(&reading, input->value, input->unit ? input->unit : 1))
+        if (!vmt_read_file(&reading, input->files.at + input->files.count, input->value,
+                           input->unit ? input->unit : 1))
             return false;
-        bytes += reading.file->size;
+        bytes = reading.bytes_before + reading.file->size;
+        at = (size_t)(reading.file - input->files.at);
         bool last = at + 1 == input->files.count || reading.file[1].run != reading.file->run;
         if (last && filter && input->after_run)
             input->after_run(input->data, profile);
@@ -68,8 +70,9 @@ static bool has_value(const struct vmt_input *input, const struct vmt_profile *p
     bool fatal = input->in_each_file || !vmt_profile_has(profile, input->value);
     for (size_t at = 0; at < profile->processes.count; at++) {
         if (!vmt_process_has(&profile->processes.at[at], input->value)) {
-            vmt_note("%s%s has no %s; %s", fatal ? "" : "warning: ", input->files.at[at].path,
-                     name->noun, name->advice);
+            vmt_note("%s%s has no %s; %s", fatal ? "" : "warning: ",
+                     vmt_tree_text(&profile->tree, profile->processes.at[at].path), name->noun,
+                     name->advice);
             return !fatal;
         }
     }
@@ -219,7 +222,7 @@ static void warn_of_old_files(int count, char *const *paths)
 
 int vmt_input_open(struct vmt_input *input, int count, char *const *paths)
 {
-    if (count == 0 && access(VMT_DEFAULT_PATH, F_OK) != 0)
+    if (count == 0 && access(VMT_DEFAULT_PATH, F_OK) != 0 && !vmt_has_parts(VMT_DEFAULT_PATH))
         return vmt_error("there is no " VMT_DEFAULT_PATH
                          " here; name a file, or make one with `vmtap record`");
     if (input->unit && input->value > VMT_WAIT) {

@@ -50,7 +50,7 @@ static int create_beside(char name[PATH_MAX], const char *path)
 }
 
 /* A host that closed its standard streams expects to get their numbers back. */
-static int keep(struct vmt_out_file *file, int fd)
+int vmt_file_keep(struct vmt_out_file *file, int fd)
 {
     struct stat status;
     if (!file->isolated && fd >= 0 && fd <= STDERR_FILENO) {
@@ -70,7 +70,7 @@ int vmt_file_open(struct vmt_out_file *file, const char *path, bool beside)
 {
     if (!beside)
         snprintf(file->path, sizeof file->path, "%s", path);
-    int fd = keep(file, beside ? create_beside(file->path, path) : create(path));
+    int fd = vmt_file_keep(file, beside ? create_beside(file->path, path) : create(path));
     return fd < 0 ? fd : 0;
 }
 
@@ -88,7 +88,7 @@ int vmt_file_fd(struct vmt_out_file *file)
     if (fd < 0)
         return -errno;
     if (is_ours(file, fd))
-        return keep(file, fd);
+        return vmt_file_keep(file, fd);
     close(fd);
     return -ESTALE;
 }

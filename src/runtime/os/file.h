@@ -24,6 +24,9 @@ int vmt_absolute_path(char absolute[PATH_MAX], const char *path);
  */
 int vmt_file_open(struct vmt_out_file *file, const char *path, bool beside);
 
+/* Makes `fd` the file's descriptor, and returns it or one that takes its place. */
+int vmt_file_keep(struct vmt_out_file *file, int fd);
+
 /* The descriptor, opened again if the host has closed it. */
 int vmt_file_fd(struct vmt_out_file *file);
 

@@ -1,5 +1,7 @@
 #include "runtime/record/output.h"
 
+#include "runtime/os/journal.h"
+
 #include <stdio.h>
 #include <string.h>
 
@@ -40,6 +42,19 @@ static int open_file(struct vmt_output *output, struct vmt_out_file *file, const
     return error;
 }
 
+static int turn(struct vmt_output *output, int fd, const struct vmt_record *status)
+{
+    struct vmt_writer *writer = &output->writer;
+    bool told = writer->turn_error;
+    int error = vmt_writer_turn(writer, &fd, output->file.path, status);
+    if (writer->turn_error && !told)
+        vmt_journal_failed("cannot rotate %s, so it goes on growing: %s", output->file.path,
+                           writer->turn_error == -EINVAL ? "it is no regular file"
+                                                         : strerror(-writer->turn_error));
+    fd = vmt_file_keep(&output->file, fd);
+    return error ? error : fd < 0 ? fd : 0;
+}
+
 /* A chunk that was written in part ends the file. A flight recorder starts its file afresh. */
 static int write_own(struct vmt_output *output, bool flush, bool final, bool crashing)
 {
@@ -50,7 +65,9 @@ static int write_own(struct vmt_output *output, bool flush, bool final, bool cra
     int fd = vmt_file_fd(&output->file);
     int error = fd < 0  ? fd
                 : flush ? vmt_writer_flush(writer, fd, &status, crashing)
-                        : vmt_writer_step(writer, fd, &status);
+                : vmt_writer_turn_is_due(writer, status.time)
+                    ? turn(output, fd, &status)
+                    : vmt_writer_step(writer, fd, &status);
     if (error)
         writer->spool->waits_for_room = false;
     output->error = error;
@@ -110,6 +127,9 @@ static void keep_writing(struct vmt_output *output)
             uint64_t since = vmt_clock_now(&output->clock) - output->writer.flushed_at;
             uint64_t period = output->idle ? VMT_IDLE_FLUSH_PERIOD : VMT_FLUSH_PERIOD;
             rest = paused || output->error ? period : since < period ? period - since : 0;
+            if (!paused && !output->error)
+                rest =
+                    vmt_writer_until_turn(&output->writer, output->writer.flushed_at + since, rest);
         }
         output->totals.writer_cpu = vmt_read_clock(CLOCK_THREAD_CPUTIME_ID);
         vmt_bell_wait(&output->work, rings, rest);
@@ -128,6 +148,8 @@ static void run(void *argument)
         keep_writing(output);
         start_afresh(output);
         error = write_own(output, true, true, false);
+        if (!error)
+            vmt_writer_put_away(&output->writer, output->file.fd, output->file.path);
     }
     int closing = vmt_file_close(&output->file);
     output->error = error ? error : closing;

@@ -161,8 +161,9 @@ void vmt_modules_record(struct vmt_spool *spool)
         remove_unseen(&look);
     known.looked_at = look.now;
 
-    /* A flight recorder is sure to keep only a stream's newest block. */
-    bool again = spool->flight && known.block != look.stream->serial;
+    /* A flight recorder, or the next file of a rotation, is sure only of a stream's newest block.
+     */
+    bool again = known.block != look.stream->serial;
     known.block = look.stream->serial;
     for (struct module *module = known.first; module; module = module->next)
         if (again || !module->written)
