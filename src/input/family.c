@@ -148,13 +148,22 @@ vmt_paths vmt_find_parts(struct vmt_listing *listing, const char *path)
     return find_beside(listing, path, false);
 }
 
-bool vmt_has_parts(const char *path)
+void vmt_add_parts(vmt_paths *paths, const char *path)
 {
     struct vmt_listing listing = {0};
     vmt_paths parts = vmt_find_parts(&listing, path);
+    for (size_t at = 0; at < parts.count; at++)
+        *VMT_APPEND(*paths) = parts.at[at];
+    free(parts.at);
+    vmt_listing_clear(&listing);
+}
+
+bool vmt_has_parts(const char *path)
+{
+    vmt_paths parts = {0};
+    vmt_add_parts(&parts, path);
     bool any = parts.count > 0;
     vmt_paths_clear(&parts);
-    vmt_listing_clear(&listing);
     return any;
 }
 

@@ -23,6 +23,7 @@ void vmt_listing_clear(struct vmt_listing *listing);
 vmt_paths vmt_find_children(struct vmt_listing *listing, const char *path);
 /* The parts of `path` itself, oldest first. */
 vmt_paths vmt_find_parts(struct vmt_listing *listing, const char *path);
+void vmt_add_parts(vmt_paths *paths, const char *path);
 bool vmt_has_parts(const char *path);
 /* Its parts, `path` itself if that is a recording, and then the children. */
 vmt_paths vmt_find_family(const char *path);
