@@ -32,6 +32,9 @@ struct vmtap_options {
     uint64_t last_ns;      /* a flight recorder that keeps this much time */
     uint64_t last_bytes;   /* a flight recorder that keeps this much data */
     uint64_t duration_ns;  /* stop after this long */
+    uint64_t rotate_ns;    /* begin a new file this often; at least 100 ms */
+    uint64_t keep_files;   /* of those that are finished, keep so many */
+    uint64_t keep_bytes;   /* or so much */
 };
 
 /*

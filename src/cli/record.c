@@ -27,6 +27,8 @@ static const char help[] =
     "      --buffer SIZE     the bound on buffered records (64M)\n"
     "      --last TIME|SIZE  keep only the newest; write it at exit, on a crash or on request\n"
     "      --duration TIME   stop recording after this long\n"
+    "      --rotate TIME     finish a file this often, as FILE.TIME, and begin the next\n"
+    "      --keep COUNT|SIZE remove the oldest of those beyond this many, or this much\n"
     "      --perf-map        name generated code in /tmp/perf-PID.map too\n" VMT_ENGINE_HELP "\n"
     "Examples:\n"
     "  vmtap record -- vmtap-lua app.lua\n"
@@ -50,6 +52,8 @@ static const struct option long_options[] = {
     {"buffer", required_argument, NULL, RECORDING},
     {"last", required_argument, NULL, RECORDING},
     {"duration", required_argument, NULL, RECORDING},
+    {"rotate", required_argument, NULL, RECORDING},
+    {"keep", required_argument, NULL, RECORDING},
     {"perf-map", no_argument, NULL, PERF_MAP},
     {"help", no_argument, NULL, 'h'},
     VMT_ENGINE_OPTIONS{NULL, 0, NULL, 0},

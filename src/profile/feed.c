@@ -8,12 +8,17 @@
 
 #define FARTHEST ((int64_t)VMT_END_OF_TIME)
 
+void vmt_profile_go_on(struct vmt_profile *profile, struct vmt_reader *reader)
+{
+    profile->feed->reader = reader;
+    vmt_reader_share_labels(reader, &profile->tree.keys);
+}
+
 void vmt_profile_begin(struct vmt_profile *profile, struct vmt_reader *reader, const char *path)
 {
     struct vmt_feed *feed = profile->feed = vmt_allocate(1, sizeof *feed);
     feed->profile = profile;
-    feed->reader = reader;
-    vmt_reader_share_labels(reader, &profile->tree.keys);
+    vmt_profile_go_on(profile, reader);
     feed->process = VMT_APPEND(profile->processes);
     feed->process->path = vmt_tree_label(&profile->tree, VMT_KIND_TEXT, path, strlen(path));
 }

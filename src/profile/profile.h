@@ -92,6 +92,8 @@ void vmt_profile_prepare(struct vmt_profile *profile, uint64_t origin,
 
 /* For each recording: begin before `reader` has read anything, add each record, and end. */
 void vmt_profile_begin(struct vmt_profile *profile, struct vmt_reader *reader, const char *path);
+/* The records that follow are from `reader`, whose file continues the last. */
+void vmt_profile_go_on(struct vmt_profile *profile, struct vmt_reader *reader);
 void vmt_profile_add(struct vmt_profile *profile, const struct vmt_record *record);
 void vmt_profile_end(struct vmt_profile *profile, bool cut);
 

@@ -85,11 +85,31 @@ static int begin(void *data, struct vmt_target *target)
     return wrote(file, vmt_writer_begin(&target->writer, file->fd, &target->process));
 }
 
+static int turn(struct vmt_writer *writer, struct file *file, const struct vmt_record *status)
+{
+    char path[PATH_MAX];
+    bool told = writer->turn_error;
+    snprintf(path, sizeof path, "%s", file->path);
+    vmt_act_as_caller();
+    int error = vmt_writer_turn(writer, &file->fd, path, status);
+    vmt_act_as_self();
+    free(file->path);
+    file->path = vmt_format("%s", path);
+    if (writer->turn_error && !told)
+        vmt_note("warning: cannot rotate %s, so it goes on growing: %s", path,
+                 strerror(-writer->turn_error));
+    return error;
+}
+
 static int step(void *data, struct vmt_target *target, enum vmt_step step)
 {
     struct file *file = target->user;
     struct vmt_record status = vmt_target_status(target, step == VMT_FINAL_STEP);
     (void)data;
+    /* A child that runs no engine leaves no file, so it has no parts either. */
+    if (step == VMT_ROUTINE_STEP && (file->first || target->has_stack) &&
+        vmt_writer_turn_is_due(&target->writer, status.time))
+        return wrote(file, turn(&target->writer, file, &status));
     return wrote(file, step != VMT_ROUTINE_STEP
                            ? vmt_writer_flush(&target->writer, file->fd, &status, false)
                            : vmt_writer_step(&target->writer, file->fd, &status));
@@ -99,10 +119,15 @@ static int end(void *data, struct vmt_target *target)
 {
     struct run *run = data;
     struct file *file = target->user;
+    bool wanted = file->first || target->has_stack;
+    vmt_act_as_caller();
+    if (wanted && file->fd >= 0 && !file->failed)
+        vmt_writer_put_away(&target->writer, file->fd, file->path);
+    vmt_act_as_self();
     int status = file->fd >= 0 && close(file->fd) != 0 ? wrote(file, -errno) : 0;
     bool kept = file->fd >= 0 && !file->failed;
     /* Most children of a server only call exec, or wait. */
-    if (kept && !file->first && !target->has_stack) {
+    if (kept && !wanted) {
         vmt_act_as_caller();
         kept = unlink(file->path) != 0;
         vmt_act_as_self();
@@ -127,13 +152,27 @@ static int open_in_root(const void *root, const char *path)
     return vmt_root_open(root, path);
 }
 
+/* Adds what is left of one process's recording. */
+static void add_files(const struct run *run, vmt_paths *files, const char *path)
+{
+    if (run->job->options.rotate_ns)
+        vmt_add_parts(files, path);
+    if (!run->job->options.rotate_ns || access(path, F_OK) == 0)
+        *VMT_APPEND(*files) = vmt_format("%s", path);
+}
+
 static int finish_files(struct run *run)
 {
     int status = 0;
     for (size_t at = 0; at < run->unfinished.count; at++) {
         const struct unfinished *file = &run->unfinished.at[at];
-        status |= vmt_finish_foreign_file(
-            file->path, &(struct vmt_opener){open_in_root, file->root}, run->job->keep_dispatch);
+        vmt_paths paths = {0};
+        add_files(run, &paths, file->path);
+        for (size_t part = 0; part < paths.count; part++)
+            status |= vmt_finish_foreign_file(paths.at[part],
+                                              &(struct vmt_opener){open_in_root, file->root},
+                                              run->job->keep_dispatch);
+        vmt_paths_clear(&paths);
         vmt_root_free(file->root);
     }
     free(run->unfinished.at);
@@ -159,8 +198,12 @@ int vmt_record_processes(const struct vmt_attach_options *options, const struct 
         continue;
     int status = vmt_group_close(group);
     status |= finish_files(&run);
-    if (run.files.count)
-        vmt_record_summary(run.files.at, run.files.count, 0);
+    vmt_paths written = {0};
+    for (size_t at = 0; at < run.files.count; at++)
+        add_files(&run, &written, run.files.at[at]);
+    if (written.count)
+        vmt_record_summary(written.at, written.count, 0);
+    vmt_paths_clear(&written);
     vmt_paths_clear(&run.files);
     free(run.path);
     return status;

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/message.h"
 #include "base/text.h"
+#include "input/family.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -44,7 +45,7 @@ static bool take_entry(const char *entry, struct vmt_journal *journal)
         return false;
     const char *words = strchr(rest + 1, ' ') + 1;
     journal->engines++;
-    if (began && (lstat(words, &status) == 0 || errno != ENOENT))
+    if (began && (lstat(words, &status) == 0 || errno != ENOENT || vmt_has_parts(words)))
         return false;
     if (journal->losses < MOST_SHOWN && began)
         vmt_note("process %ld recorded to %s, but that file was removed or renamed", pid, words);

@@ -2,6 +2,7 @@
 
 #include "base/message.h"
 #include "format/label.h"
+#include "input/family.h"
 #include "profile/values.h"
 
 #include <inttypes.h>
@@ -67,10 +68,10 @@ static void add_file(struct summary *summary, const char *path, FILE *file)
     vmt_reader_free(reader);
 }
 
-static void describe(FILE *line, const struct summary *summary, size_t files)
+static void describe(FILE *line, const struct summary *summary, size_t files, bool rotated)
 {
     if (files > 1)
-        fprintf(line, " and %zu more from child processes", files - 1);
+        fprintf(line, " and %zu more%s", files - 1, rotated ? "" : " from child processes");
     fprintf(line, " (%.1f kB): ", (double)summary->bytes / 1e3);
     if (summary->traced)
         fprintf(line, "%" PRIu64 " calls%s", summary->calls, summary->sampled ? ", timed by " : "");
@@ -113,7 +114,7 @@ void vmt_record_summary(char *const *files, size_t count, size_t lost)
         }
     }
     FILE *line = vmt_must(fmemopen(text, sizeof text, "w"));
-    describe(line, &summary, count);
+    describe(line, &summary, count, files[0][vmt_part_of(files[0])] != 0);
     fclose(line);
     char *warning = vmt_not_sampled_warning(summary.not_sampled_time, summary.sampled_time);
     if (warning)
