@@ -41,7 +41,7 @@ static uint64_t rough_now(void)
 #endif
 }
 
-static void answer(enum vmt_answer answer, enum vmt_ending why)
+static void give_answer(enum vmt_answer answer, enum vmt_ending why)
 {
     VMT_REPLY(ending, why);
     VMT_REPLY(finished_at, vmt_clock_now(&drive.settings.clock));
@@ -69,12 +69,12 @@ static bool goes_on(void)
 {
     VMT_REPLY(inside_ticks, drive.inside->output.totals.ticks);
     if (!renew(drive.spool)) {
-        answer(VMT_FINISHED, VMT_END_EXPIRED);
+        give_answer(VMT_FINISHED, VMT_END_EXPIRED);
         return false;
     }
     if (drive.wish == VMT_WISH_FINISH) {
         vmt_chores_complete(true, false);
-        answer(VMT_FINISHED, VMT_END_ASKED);
+        give_answer(VMT_FINISHED, VMT_END_ASKED);
     }
     return drive.wish == VMT_WISH_RECORD;
 }
@@ -128,7 +128,7 @@ static enum vmt_ending start_timer(void)
     drive.inside = inside;
     drive.ticked_outside = false;
     vmt_registry_unlock();
-    answer(VMT_GRANTED_INSIDE, VMT_END_ASKED);
+    give_answer(VMT_GRANTED_INSIDE, VMT_END_ASKED);
     if ((drive.settings.mode & VMT_MODE_SIGNAL) && vmt_signaller_begin() != 0)
         return VMT_END_NO_SIGNAL;
     return vmt_timer_start(&inside->timer) ? VMT_END_NO_THREAD : VMT_END_ASKED;
@@ -144,7 +144,7 @@ static enum vmt_ending start_without_timer(const struct vmt_letter *letter)
     vmt_broadcast_settings(&drive.settings);
     vmt_words_set_time(letter->tick_time);
     drive.ticked_outside = true;
-    answer(VMT_GRANTED, VMT_END_ASKED);
+    give_answer(VMT_GRANTED, VMT_END_ASKED);
     vmt_registry_unlock();
     return VMT_END_ASKED;
 }
@@ -189,7 +189,7 @@ static void consider(const struct vmt_letter *letter, bool taken, uint64_t now)
                                                             : grant(letter);
     if (why == VMT_END_ASKED)
         return;
-    answer(VMT_ENDED, why);
+    give_answer(VMT_ENDED, why);
     if (drive.spool)
         release();
 }
@@ -201,10 +201,10 @@ void vmt_drive_end(enum vmt_ending why)
             vmt_timer_stop(&drive.inside->timer);
         if (why == VMT_END_HOST || why == VMT_END_UNLOAD) {
             vmt_drive_catch_up();
-            answer(VMT_FINISHED, why);
+            give_answer(VMT_FINISHED, why);
             vmt_mailbox_await(VMT_WISH_LEAVE);
         }
-        answer(VMT_ENDED, why);
+        give_answer(VMT_ENDED, why);
     }
     if (drive.spool)
         release();
@@ -215,11 +215,11 @@ static void do_chores(void)
     bool finishes = drive.wish == VMT_WISH_FINISH;
     vmt_chores_tidy(vmt_now(), finishes);
     if (finishes) {
-        answer(VMT_FINISHED, VMT_END_ASKED);
+        give_answer(VMT_FINISHED, VMT_END_ASKED);
     } else if (drive.generation != VMT_RECEIVE(reply.generation) && needs_thread(0)) {
         enum vmt_ending why = start_timer();
         if (why != VMT_END_ASKED) {
-            answer(VMT_ENDED, why);
+            give_answer(VMT_ENDED, why);
             release();
         }
     }
