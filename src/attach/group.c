@@ -57,7 +57,7 @@ static void warn_of_silence(struct vmt_group *group, const struct vmt_target *ta
 {
     char *workers = group->options->children ? NULL : vmt_name_workers(target->pid);
     vmt_note("process %d has shown no stack since the attach: %s%s%s", (int)target->pid,
-             target->recorder->silence, workers ? "; " : "", workers ? workers : "");
+             target->silence, workers ? "; " : "", workers ? workers : "");
     group->has_workers |= workers != NULL;
     free(workers);
 }

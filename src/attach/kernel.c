@@ -80,8 +80,7 @@ const char *vmt_kernel_lack(void)
 
 int vmt_kernel_attach(struct vmt_target *target, const struct vmt_attach_options *options)
 {
-    static const struct vmt_recorder recorder = {
-        read_events, stop, drain, detach, "it is idle, in one long call, or forbids profiling"};
+    static const struct vmt_recorder recorder = {read_events, stop, drain, detach};
     const struct vmtap_options *asked = &options->recording;
     struct vmt_session_options session = {.engine = target->name,
                                           .spool = target->writer.spool,
@@ -94,6 +93,7 @@ int vmt_kernel_attach(struct vmt_target *target, const struct vmt_attach_options
     struct kernel *kernel = target->part = vmt_allocate(1, sizeof *kernel);
     uint64_t start;
     target->recorder = &recorder;
+    target->silence = "it is idle, in one long call, or forbids profiling";
     kernel->tracer = vmt_must(vmt_tracer_new());
     if (!vmt_tracer_open(kernel->tracer, &session.tracer))
         return vmt_error("%s", vmt_tracer_message(kernel->tracer));

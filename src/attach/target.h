@@ -43,7 +43,8 @@ struct vmt_target {
     uint64_t now; /* on the recording's clock; all up to it is in the spool */
     uint64_t ticks;
     bool has_stack, has_events;
-    bool is_idle; /* it is known to have run no script, so an empty recording is the truth */
+    const char *silence; /* why it may have shown no stack */
+    bool is_idle;        /* it is known to have run no script, so an empty recording is the truth */
     enum vmt_target_state state; /* the recorder says why it has failed */
 };
 
@@ -54,7 +55,6 @@ struct vmt_recorder {
     void (*stop)(struct vmt_target *target);
     bool (*drain)(struct vmt_target *target);
     void (*close)(struct vmt_target *target);
-    const char *silence; /* why a process may have shown no stack */
 };
 
 /* It has no recorder yet. */

@@ -199,6 +199,9 @@ static bool copy(struct vmt_target *target, uint64_t now)
     if (copied == VMT_COPIED_ALL && now > target->now)
         target->now = now;
     target->ticks = driver->lease.ticks;
+    target->is_idle = !driver->stalls.contexts.count;
+    target->silence = target->is_idle ? "it has run no script, or forbids profiling"
+                                      : "it is inside one long call";
     return copied == VMT_COPIED_SOME && driver->copy.bytes != bytes;
 }
 
@@ -296,7 +299,6 @@ static bool drain(struct vmt_target *target)
     vmt_mirror_end(&driver->copy, target->now);
     uint64_t tick_time = driver->lease.tick_time;
     vmt_stalls_finish(&driver->stalls, tick_time < target->now ? tick_time : target->now);
-    target->is_idle = !driver->stalls.contexts.count;
     explain_drops(target);
     vmt_ticker_wish(driver->ticker, &driver->lease, VMT_WISH_LEAVE);
     if (target->state == VMT_TARGET_EXITED)
@@ -339,8 +341,7 @@ int vmt_drive_attach(struct vmt_target *target, struct vmt_space *space,
                      const struct vmt_found_recorder *found, struct vmt_ticker *ticker,
                      const struct vmt_attach_options *options)
 {
-    static const struct vmt_recorder recorder = {read_news, stop, drain, detach,
-                                                 "it has run no script, or forbids profiling"};
+    static const struct vmt_recorder recorder = {read_news, stop, drain, detach};
     struct driver *driver = target->part = vmt_allocate(1, sizeof *driver);
     struct vmt_lease *lease = &driver->lease;
     uint64_t token = (vmt_nanoseconds(CLOCK_REALTIME) ^ (uint64_t)getpid() << 40) | 1;
