@@ -101,7 +101,7 @@ static enum vmt_attached without_recorder(struct vmt_target *target, enum vmt_at
         return by_kernel(target, options);
     if (probed || python)
         return fall_back(target, options,
-                         vmt_format(python ? "is a CPython without vmtap's module"
+                         vmt_format(python ? "is a CPython without vmtap's extension"
                                            : "has only probes, or an older libvmtap"));
     if (attempt != VMT_NAMED)
         return VMT_NO_ENGINE;

@@ -80,7 +80,6 @@ static bool write_soon(const struct vmt_lease *lease, uint64_t looked_at, uint64
 
 #ifdef VMT_LINUX
 
-#include <sys/prctl.h>
 #include <sys/syscall.h>
 
 #ifndef sigev_notify_thread_id
@@ -100,7 +99,6 @@ int vmt_leases_begin(void)
     sigaction(SIGRTMIN,
               &(struct sigaction){.sa_handler = call_off_if_stale, .sa_flags = SA_RESTART}, NULL);
     pthread_sigmask(SIG_UNBLOCK, &wanted, NULL);
-    prctl(PR_SET_TIMERSLACK, 1UL);
     if (timer_create(CLOCK_MONOTONIC, &event, &watchdog) != 0)
         return -errno;
     timer_settime(watchdog, 0, &(struct itimerspec){period, period}, NULL);
