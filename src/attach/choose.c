@@ -25,13 +25,15 @@ static bool has_probes(pid_t pid, const char *provider)
 static bool is_worker(pid_t pid, const char *master_name)
 {
     struct vmt_found_recorder found;
-    struct vmt_space *space = vmt_space_of_process(pid, false);
     char name[64];
     vmt_process_text(pid, "comm", name, sizeof name);
+    struct vmt_space *space = vmt_space_of_process(pid, false);
     if (!space)
-        return !strcmp(name, master_name);
+        return errno != ESRCH && !strcmp(name, master_name);
     vmt_find_recorder(space, &found);
     vmt_space_free(space);
+    if (vmt_process_is_borrower(pid))
+        return false;
     return found.state == VMT_RECORDER_NONE ? has_probes(pid, "vmtap")
                                             : found.state != VMT_RECORDER_UNUSED;
 }
@@ -92,10 +94,9 @@ static enum vmt_attached fall_back(struct vmt_target *target,
 }
 
 static enum vmt_attached without_recorder(struct vmt_target *target, enum vmt_attempt attempt,
-                                          const struct vmt_attach_options *options)
+                                          const struct vmt_attach_options *options, bool probed)
 {
     pid_t pid = target->pid;
-    bool probed = attempt != VMT_GLANCE && has_probes(pid, "vmtap");
     bool python = !probed && attempt == VMT_NAMED && has_probes(pid, "python");
     if (options->kernel && (probed || python))
         return by_kernel(target, options);
@@ -137,40 +138,59 @@ static enum vmt_attached when_busy(struct vmt_target *target, enum vmt_attempt a
         return fall_back(target, options, vmt_format("is already recording"));
     if (found->state == VMT_RECORDER_FOREIGN)
         return fall_back(target, options, vmt_format("has another version of libvmtap"));
-    /* A child shares or still has its parent's mailbox until its exec, or its fork handlers. */
+    /* A child has its parent's mailbox until its fork handlers have run. */
     if (attempt != VMT_NAMED && found->mail.letter.holder_pid == (uint64_t)getpid())
         return VMT_NO_ENGINE;
     return fall_back(target, options, vmt_describe_holder(&found->mail));
+}
+
+static enum vmt_attached drive(struct vmt_target *target, struct vmt_space *space,
+                               const struct vmt_found_recorder *found,
+                               const struct vmt_attach_options *options, struct vmt_ticker **ticker)
+{
+    *ticker = *ticker ? *ticker : vmt_ticker_new(vmt_tick_interval_of(&options->recording));
+    if (!*ticker)
+        vmt_space_free(space);
+    return *ticker && vmt_drive_attach(target, space, found, *ticker, options) == 0 ? VMT_ATTACHED
+                                                                                    : VMT_REFUSED;
+}
+
+/*
+ * Returns whether it has probes and no recorder. A process that has only just started may not have
+ * relocated its libvmtap yet, and one that has called exec is for another try.
+ */
+static bool look_into(const struct vmt_space *space, enum vmt_attempt attempt,
+                      struct vmt_found_recorder *found)
+{
+    vmt_find_recorder(space, found);
+    if (found->state != VMT_RECORDER_NONE || attempt == VMT_GLANCE ||
+        !has_probes(vmt_space_pid(space), "vmtap"))
+        return false;
+    vmt_nap(LOADING_TIME);
+    vmt_find_recorder(space, found);
+    return attempt == VMT_NAMED || !vmt_space_is_gone(space);
 }
 
 enum vmt_attached vmt_attach(struct vmt_target *target, enum vmt_attempt attempt,
                              const struct vmt_attach_options *options, struct vmt_ticker **ticker)
 {
     struct vmt_found_recorder found;
+    pid_t pid = target->pid;
+    if (attempt != VMT_NAMED && vmt_process_is_borrower(pid))
+        return VMT_NO_ENGINE;
     if (options->kernel)
-        return without_recorder(target, attempt, options);
-    struct vmt_space *space = vmt_space_of_process(target->pid, true);
+        return without_recorder(target, attempt, options, has_probes(pid, "vmtap"));
+    struct vmt_space *space = vmt_space_of_process(pid, true);
     if (!space)
         return without_right(target, attempt, options, errno);
-    vmt_find_recorder(space, &found);
-    /* A process that has only just started may not have relocated its libvmtap yet. */
-    if (found.state == VMT_RECORDER_NONE && attempt != VMT_GLANCE &&
-        has_probes(target->pid, "vmtap")) {
-        vmt_nap(LOADING_TIME);
-        vmt_find_recorder(space, &found);
-    }
+    bool probed = look_into(space, attempt, &found);
     bool unused = found.state == VMT_RECORDER_UNUSED;
-    if (found.state == VMT_RECORDER_FREE ||
-        (unused && attempt == VMT_NAMED && !refuse_master(target->pid))) {
-        *ticker = *ticker ? *ticker : vmt_ticker_new(vmt_tick_interval_of(&options->recording));
-        if (*ticker)
-            return vmt_drive_attach(target, space, &found, *ticker, options) ? VMT_REFUSED
-                                                                             : VMT_ATTACHED;
-    }
+    if (found.state == VMT_RECORDER_FREE || (unused && attempt == VMT_NAMED && !refuse_master(pid)))
+        return drive(target, space, &found, options, ticker);
     vmt_space_free(space);
     if (found.state == VMT_RECORDER_NONE)
-        return without_recorder(target, attempt, options);
-    if (unused || found.state == VMT_RECORDER_FREE)
-        return unused && attempt != VMT_NAMED ? VMT_NO_ENGINE : VMT_REFUSED;
+        return without_recorder(target, attempt, options, probed);
+    if (unused)
+        return attempt == VMT_NAMED ? VMT_REFUSED : VMT_NO_ENGINE;
     return when_busy(target, attempt, options, &found);
 }

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #ifdef VMT_LINUX
+#include <sys/syscall.h>
 #define PROCESSES "/proc"
 #else
 #define PROCESSES "/dev/null"
@@ -148,6 +149,19 @@ bool vmt_process_identify(pid_t pid, struct vmt_relative *process)
     process->pid = pid;
     process->parent = parent;
     return state != 'Z' || threads > 1;
+}
+
+bool vmt_process_is_borrower(pid_t pid)
+{
+#ifdef VMT_LINUX
+    enum { MEMORY = 1 }; /* KCMP_VM */
+    struct vmt_relative process;
+    return vmt_process_identify(pid, &process) &&
+           syscall(SYS_kcmp, pid, process.parent, MEMORY, 0UL, 0UL) == 0;
+#else
+    (void)pid;
+    return false;
+#endif
 }
 
 void vmt_add_descendants(vmt_relatives *family)

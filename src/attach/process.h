@@ -39,6 +39,9 @@ typedef VMT_ARRAY(struct vmt_relative) vmt_relatives;
 /* False if there is no such process. */
 bool vmt_process_identify(pid_t pid, struct vmt_relative *process);
 
+/* Whether it still lives in its parent's memory, as between vfork() and exec. */
+bool vmt_process_is_borrower(pid_t pid);
+
 /* Drops those that have ended, and adds all below the others, but for this process and its own. */
 void vmt_add_descendants(vmt_relatives *family);
 
