@@ -11,7 +11,7 @@ minutes=${SOAK_MINUTES:-30}
 [[ $minutes =~ ^[1-9][0-9]*$ ]] || fail "SOAK_MINUTES must be a whole number of minutes, not <$minutes>"
 batch=${SOAK_BATCH:-1000}
 allowed_growth_kib=256
-TEST_TIME_LIMIT=$((minutes * 30 + 900))
+export TEST_TIME_LIMIT=$((minutes * 30 + 900))
 
 # Each visitor stays for a few seconds, and checks that it saw the handler.
 drivers=(
