@@ -33,8 +33,7 @@ char *vmt_probed_folder(void)
 
 static bool has_other_soname(const struct vmt_stock *stock, const struct vmt_served *served)
 {
-    return stock->form == VMT_STOCK_LIBRARY &&
-           (!served || strcmp(stock->library, served->library) != 0);
+    return stock->form == VMT_STOCK_LIBRARY && strcmp(stock->library, served->library) != 0;
 }
 
 bool vmt_can_replace(const struct vmt_stock *stock)
@@ -61,7 +60,7 @@ static char *way_out(const struct vmt_stock *stock, const char *remedy)
         return vmt_format("vmtap does not serve that version, only 5.1, 5.3 to 5.5 and LuaJIT");
     if (stock->form == VMT_STOCK_BUILT_IN)
         return vmt_format("--lua cannot replace that, so build it again as vmtap-run(1) says");
-    if (has_other_soname(stock, served))
+    if (!served || has_other_soname(stock, served))
         return vmt_format("--lua has no library of that name; vmtap-run(1) lists those it has");
     if (!vmt_can_replace(stock))
         return vmt_format("this vmtap came without the probed %s; vmtap-run(1) says how to get it",

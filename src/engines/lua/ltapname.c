@@ -181,6 +181,7 @@ void luaP_storing_(lua_State *L)
 /* An error's handler also runs above a call instruction, but not in the slot of its function. */
 static int is_called_by_code(const lua_State *L, const CallInfo *ci)
 {
+    (void)L; /* only older versions need it */
     const CallInfo *caller = luaP_below(ci, ci);
     const Instruction *next = isLua(caller) ? luaP_savedpc(L, caller, caller) : NULL;
     if (!next || next == clLvalue(s2v(luaP_slot(caller->func)))->p->code)

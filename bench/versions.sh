@@ -1,8 +1,8 @@
-#!/bin/bash
-# What vmtap costs in Lua 5.1, 5.3 and 5.5 while nobody listens, in instructions. Each is built as it
-# is installed, and its stock twin with the same flags.
+# shellcheck shell=bash
+# What vmtap costs in a version of Lua while nobody listens, in instructions. It is built as it is
+# installed, and its stock twin with the same flags.
 # shellcheck source=lib.sh
-. "$(dirname "$0")/lib.sh"
+. "$(dirname "${BASH_SOURCE[0]}")/lib.sh"
 # shellcheck source=../tests/lua/lib.sh
 . "$VMTAP_SOURCE/tests/lua/lib.sh"
 need valgrind gcc
@@ -17,7 +17,7 @@ build() {
     case $1 in
     stock) options+=(stock=yes) ;;
     probes) flags+=' -DVMTAP_PROBES_ONLY' ;;
-    default) options+=("libvmtap=${LIBVMTAP:-$VMTAP_BUILD/out/.libs/libvmtap-inside.a}") ;;
+    default) options+=("libvmtap=$VMTAP_BUILD/out/.libs/libvmtap-inside.a") ;;
     esac
     make -s -j"$(nproc)" -C "$1" -f "$glue/version.mk" lua version="$version" CC=gcc \
         CFLAGS="$flags" LDFLAGS= LIBS=-ldl includes="${vmtap_includes[*]:?}" "${options[@]}" >/dev/null
@@ -30,8 +30,10 @@ count() (
     instructions ./lua "$VMTAP_SOURCE/bench/luacheck.lua" "${luacheck[-1]:?}"
 )
 
-declare -A limits=([probes fib]=1.5 [probes luacheck]=1.0 [default fib]=4.5 [default luacheck]=2.0)
-for version in ${VERSIONS:-5.1 5.3 5.5}; do
+# compare VERSION
+compare() {
+    local version=$1 kind workload stock probed
+    local -A limits=([probes fib]=1.5 [probes luacheck]=1.0 [default fib]=4.5 [default luacheck]=2.0)
     need "vmtap-lua$version"
     for kind in stock probes default; do
         build $kind
@@ -44,4 +46,4 @@ for version in ${VERSIONS:-5.1 5.3 5.5}; do
                 "$(calc "100 * ($probed / $stock - 1)")" % at-most "${limits[$kind $workload]}"
         done < <(printf '%s\n' fib luacheck | paste - stock.counts $kind.counts)
     done
-done
+}
