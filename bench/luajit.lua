@@ -33,19 +33,19 @@ end
 -- Nothing but calls.
 function workloads.fib(scale)
   local function fib(n) return n < 2 and n or fib(n - 1) + fib(n - 2) end
-  for _ = 1, 50 * scale do fib(25) end
+  for _ = 1, 100 * scale do fib(25) end
 end
 
 -- Nothing but allocation and collection.
 function workloads.trees(scale)
   local function tree(depth) return depth == 0 and {} or {tree(depth - 1), tree(depth - 1)} end
-  for _ = 1, 100 * scale do tree(12) end
+  for _ = 1, 300 * scale do tree(12) end
 end
 
 -- A real program: mostly interpreted, with many short traces.
 function workloads.luacheck(scale)
   local source = assert(io.open "/usr/share/lua/5.1/pl/xml.lua"):read "*a"
-  for _ = 1, 4 * scale do require "luacheck".check_strings {source} end
+  for _ = 1, math.ceil(4 * scale) do require "luacheck".check_strings {source} end
 end
 
 local function spin(count)

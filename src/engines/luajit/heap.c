@@ -35,6 +35,11 @@ __attribute__((noinline)) static lua_State *begin_pause(lua_State *L, Tap *tap, 
 {
     if (tap->g->tap.pausing)
         return NULL;
+    /* A trace lets the collector step only at its head and at the turn of its loop. */
+    if (tvref(tap->g->jit_base) && tap->g->vmstate > 0) {
+        const TapTrace *trace = traceref(G2J(tap->g), tap->g->vmstate)->tap;
+        tap->g->tap.site = TAP_WHERE(tap->g->vmstate, trace ? trace->first : 0);
+    }
     if (tap->executing)
         lj_tap_poll(L);
     tap_adapt(tap);

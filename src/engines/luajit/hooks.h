@@ -23,13 +23,17 @@ typedef struct TapShared {
     /* What resumes a thread: lj_vm_resume(), until a script loads the module. */
     int (*enter)(lua_State *L, union TValue *base, int results, ptrdiff_t handler);
     union GCobj *freeing;
-    uint32_t site;            /* where the running trace is: its number << 16 | a site of it */
-    uint32_t kind;            /* the type of the next allocation, if that is an object */
-    volatile uint8_t pending; /* a tick waits for a poll */
-    uint8_t polls;            /* every trace was compiled with polls and sites; otherwise none */
+    volatile uint64_t pending; /* all ones while a tick waits for a poll */
+    uint32_t site;             /* where the running trace last called out: see TAP_WHERE() */
+    uint32_t kind;             /* the type of the next allocation, if that is an object */
+    uint8_t polls;             /* every trace was compiled with polls and sites; otherwise none */
     uint8_t pausing;
     uint8_t compiling;
 } TapShared;
+
+#define TAP_WHERE(trace, site) ((uint32_t)(trace) << 16 | (site))
+/* In `site`, for as long as a call through the FFI lasts. */
+#define TAP_IN_FOREIGN_CALL 0x8000U
 
 /* States, and the ways into them: context.c */
 
@@ -71,18 +75,18 @@ LJ_NOAPI void lj_tap_trace_compiled(struct jit_State *J);
 LJ_NOAPI void lj_tap_trace_add(struct jit_State *J, struct GCtrace *T);
 LJ_NOAPI void lj_tap_trace_remove(struct jit_State *J, struct GCtrace *T);
 
-/* What the recorder emits: the site that begins, and whether the one that ends is answered for. */
+/* What the recorder emits, if a site ends: which, and whether a tick must be answered there. */
 typedef struct TapStep {
     uint16_t site;
-    uint8_t changes;
+    uint8_t ends;
     uint8_t polls;
 } TapStep;
 
 /* For the frames that the recorder is in now. */
 LJ_NOAPI TapStep lj_tap_step(struct jit_State *J);
-/* The trace is about to return below its first frame. Gives the site that ends there. */
-LJ_NOAPI uint16_t lj_tap_step_down(struct jit_State *J);
-LJ_NOAPI uint16_t lj_tap_first_site(struct jit_State *J);
+/* The trace is about to return below its first frame, into `caller`. */
+LJ_NOAPI TapStep lj_tap_step_down(struct jit_State *J, const struct GCproto *caller);
+LJ_NOAPI uint16_t lj_tap_last_site(struct jit_State *J);
 
 /* The heap: heap.c */
 

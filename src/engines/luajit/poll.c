@@ -30,7 +30,7 @@ void tap_interrupt(struct vmtap_context *context)
 {
     Tap *tap = (Tap *)context;
     __atomic_store_n(&tap->ticked_in, tap->g->vmstate, __ATOMIC_RELAXED);
-    tap->g->tap.pending = 1;
+    tap->g->tap.pending = UINT64_MAX;
     trap_interpreter(tap->g);
 }
 

@@ -27,6 +27,9 @@ typedef struct TapSite {
 
 typedef struct TapTrace {
     char name[80];
+    uint16_t count; /* with site 0. The trace begins, and its loop turns, at site `first`. */
+    uint16_t first;
+    bool stays; /* in that site */
     TapSite sites[];
 } TapTrace;
 
@@ -36,7 +39,7 @@ typedef struct TapRecorder {
     uint16_t count, first, current;
     BCReg slot; /* with `proto`, the frame that `current` was found for */
     const GCproto *proto;
-    bool stepped_down;
+    bool stepped_down, moved, polled;
     int status;
     char source[VMTAP_LABEL_MAX + 1];
 } TapRecorder;

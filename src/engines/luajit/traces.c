@@ -44,44 +44,64 @@ static uint16_t site_of(Tap *tap, cTValue *frame, cTValue *first)
                      (TapSite){tap_frame_label(tap, frame), caller, (uint16_t)(frame - first)});
 }
 
-TapStep lj_tap_step(jit_State *J)
+/*
+ * In a function that calls itself, a later poll finds the same function over the same callers. One
+ * poll in each root trace is then enough, as every cycle of traces has a root in it.
+ */
+static TapStep end_site(jit_State *J, uint16_t site, const char *next)
 {
-    Tap *tap = tap_of_jit(J);
-    TapRecorder *recorder = &tap->recorder;
-    bool stepped_down = recorder->stepped_down;
-    uint16_t before = recorder->current;
-    if (recorder->sites &&
-        (stepped_down || !J->pt || J->pt != recorder->proto || J->baseslot != recorder->slot))
-        recorder->current = site_of(tap, J->L->base - 1, J->L->base - J->baseslot + LJ_FR2);
-    recorder->proto = J->pt;
-    recorder->slot = J->baseslot;
-    recorder->stepped_down = false;
-    return (TapStep){recorder->current, stepped_down || recorder->current != before, !stepped_down};
+    TapRecorder *recorder = &tap_of_jit(J)->recorder;
+    bool polls = !site || recorder->sites[site].label != next || (!J->parent && !recorder->polled);
+    recorder->moved = true;
+    recorder->polled |= polls;
+    return (TapStep){site, 1, polls};
 }
 
-uint16_t lj_tap_step_down(jit_State *J)
+static uint16_t find_current(jit_State *J)
+{
+    Tap *tap = tap_of_jit(J);
+    tap->recorder.proto = J->pt;
+    tap->recorder.slot = J->baseslot;
+    return tap->recorder.sites ? site_of(tap, J->L->base - 1, J->L->base - J->baseslot + LJ_FR2)
+                               : 0;
+}
+
+TapStep lj_tap_step(jit_State *J)
+{
+    TapRecorder *recorder = &tap_of_jit(J)->recorder;
+    uint16_t before = recorder->current;
+    bool ended = recorder->stepped_down;
+    recorder->stepped_down = false;
+    if (ended || !J->pt || J->pt != recorder->proto || J->baseslot != recorder->slot)
+        recorder->current = find_current(J);
+    if (ended || recorder->current == before)
+        return (TapStep){0};
+    return end_site(J, before, recorder->sites[recorder->current].label);
+}
+
+TapStep lj_tap_step_down(jit_State *J, const GCproto *caller)
 {
     TapRecorder *recorder = &tap_of_jit(J)->recorder;
     recorder->stepped_down = true;
-    return recorder->current;
+    return end_site(J, recorder->current, caller->tap_label);
 }
 
-uint16_t lj_tap_first_site(jit_State *J)
+uint16_t lj_tap_last_site(jit_State *J)
 {
-    return tap_of_jit(J)->recorder.first;
+    return tap_of_jit(J)->recorder.current;
 }
 
 void lj_tap_trace_start(jit_State *J)
 {
     TapRecorder *recorder = &tap_of_jit(J)->recorder;
     recorder->count = 1;
-    recorder->current = 0;
-    recorder->proto = NULL;
+    recorder->first = recorder->current = 0;
+    recorder->stepped_down = recorder->moved = recorder->polled = false;
     if (!J2G(J)->tap.polls)
         return;
     if (!recorder->sites)
         recorder->sites = calloc(MAX_SITES, sizeof *recorder->sites);
-    recorder->first = lj_tap_step(J).site;
+    recorder->first = recorder->current = find_current(J);
 }
 
 static const char *describe_place(char text[PLACE_BYTES], const GCproto *proto, const BCIns *pc)
@@ -196,6 +216,9 @@ void lj_tap_trace_add(jit_State *J, GCtrace *T)
         memcpy(known->sites, tap->recorder.sites, bytes);
     snprintf(known->name, sizeof known->name, "trace %u (%s)", T->traceno,
              describe_start(start, T));
+    known->count = tap->recorder.count;
+    known->first = tap->recorder.first;
+    known->stays = !tap->recorder.moved;
     T->tap = known;
     vmtap_code_load(&tap->context, VMTAP_ID(J->L), VMTAP_ID(T->mcode), T->szmcode, known->name);
     if (tap_must_adapt(tap))

@@ -1,8 +1,8 @@
 /*
  * The frame walker, for LuaJIT's own thread, for the timer's, and as the plug-in of `vmtap stack`.
  *
- * A trace keeps the frames that it has inlined in no stack, so they come from the site that it last
- * stored. The interpreter keeps its frame in a register, so only its own thread can walk it.
+ * A trace keeps the frames that it has inlined in no stack, so they come from its sites.
+ * The interpreter keeps its frame in a register, so only its own thread can walk it.
  */
 #include "tap.h"
 
@@ -97,23 +97,53 @@ static inline int add(struct walker *walker, uint64_t frame, const char *label, 
                              &(struct vmtap_place){.line = line});
 }
 
+/*
+ * The site of the running trace, or 0. On the engine's thread the trace has just stored it. Another
+ * thread can trust that only during a pause or a foreign call.
+ */
+static bool read_site(struct vmtap_walk *walk, const global_State *g, const TapTrace **known,
+                      uint16_t *index)
+{
+    uint32_t where;
+    int32_t running;
+    GCRef *traces;
+    uintptr_t trace;
+    TapTrace head;
+    if (!READ(where, &g->tap.site) || !READ(running, &g->vmstate) || !READ(traces, &G2J(g)->trace))
+        return false;
+    uint32_t number = running > 0 ? (uint32_t)running : where >> 16;
+    *index = 0;
+    if (!number || !READ(trace, &traces[number]) || !trace ||
+        !READ_FIELD(*known, GCtrace, trace, tap) || !*known)
+        return true;
+    if (!READ_FIELD(head.count, TapTrace, *known, count) ||
+        !READ_FIELD(head.first, TapTrace, *known, first) ||
+        !READ_FIELD(head.stays, TapTrace, *known, stays))
+        return false;
+    uint16_t stored = (uint16_t)(where & ~TAP_IN_FOREIGN_CALL);
+    if (head.stays)
+        *index = head.first;
+    else if (where >> 16 == number && stored < head.count &&
+             (!walk->remote || running < 0 || (where & TAP_IN_FOREIGN_CALL)))
+        *index = stored;
+    return true;
+}
+
 /* Sets `inlined` if the running trace's frames were known, the first of them included. */
 static int walk_trace(struct walker *walker, const global_State *g, uint64_t first, bool *inlined)
 {
     struct vmtap_walk *walk = walker->walk;
-    uint32_t where;
-    GCRef *traces;
-    uintptr_t trace;
     const TapTrace *known = NULL;
+    uint16_t index;
+    uint8_t polls;
     TapSite site;
-    if (!READ(where, &g->tap.site) || !READ(traces, &G2J(g)->trace))
+    if (!read_site(walk, g, &known, &index) || !READ(polls, &g->tap.polls))
         return UNKNOWN;
-    uint16_t index = (uint16_t)where;
-    if (index &&
-        (!READ(trace, &traces[where >> 16]) || !trace || !READ_FIELD(known, GCtrace, trace, tap)))
+    *inlined = index != 0;
+    /* The timer leaves a trace that has polls to answer for itself. */
+    if (!index && walk->remote && polls && !VMTAP_IN_PLUGIN)
         return UNKNOWN;
-    *inlined = known != NULL;
-    if (!known)
+    if (!index)
         return add(walker, VMTAP_NO_FRAME - 1, read_builtin(walk, walker->tap, TAP_INLINED_UNKNOWN),
                    0);
     for (; index; index = site.caller) {
