@@ -26,6 +26,10 @@ function luacheck_module()
   return require("luacheck").check_strings {source}
 end
 
+function luacheck_modules(count)
+  for _ = 1, count do luacheck_module() end
+end
+
 -- Calls a leaf over and over, so that the stack is 15 or 16 frames deep. `depth` is this frame's.
 function deep(calls, depth)
   local function leaf() end
