@@ -92,3 +92,20 @@ ratio() {
         echo
     done | median
 }
+
+# sum_of JQ-EXPRESSION FILE...: over the descriptions of recordings.
+sum_of() {
+    vmtap report --json "${@:2}" | jq "[.files[] | $1] | add"
+}
+
+# kilohertz_of FILE...: their samples, over the time that these stand for.
+kilohertz_of() {
+    calc "1e6 * $(sum_of .samples "$@") / $(vmtap export --format folded "$@" | total - .)"
+    echo
+}
+
+# achieved KILOHERTZ LEAST: the row for the recordings rounds/N.rec, in ten groups.
+achieved() {
+    row "  of $1 kHz it achieves" "$(for digit in {0..9}; do kilohertz_of rounds/*"$digit".rec; done |
+        median)" kHz at-least "$2"
+}

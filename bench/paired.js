@@ -6,9 +6,9 @@ import { parse } from "/usr/share/nodejs/acorn/dist/acorn.mjs";
 
 const source = std.loadFile("/usr/share/nodejs/acorn-numeric-separator/dist/acorn-numeric-separator.mjs");
 
-function milliseconds(sampled) {
+function milliseconds(round, sampled) {
     std.gc();
-    if (sampled) vmtap.start({ path: "acorn.rec", interval: "10kHz" });
+    if (sampled) vmtap.start({ path: `rounds/${round}.rec`, interval: "10kHz" });
     const start = os.now();
     parse(source, { ecmaVersion: 2020, sourceType: "module" });
     const took = os.now() - start;
@@ -17,8 +17,8 @@ function milliseconds(sampled) {
 }
 
 const ratios = [];
-for (let round = 0; round < 801; round++) {
-    const first = milliseconds(round % 2), second = milliseconds(1 - (round % 2));
+for (let round = 0; round < 401; round++) {
+    const first = milliseconds(round, round % 2), second = milliseconds(round, 1 - (round % 2));
     ratios.push(round % 2 ? first / second : second / first);
 }
 print(ratios.join("\n"));

@@ -18,6 +18,10 @@
 #define PREEMPTED (500 * VMT_MICROSECOND)
 #define NO_SPIN (20 * VMT_MILLISECOND)
 
+/* A plain sleep is cheaper than the bell, but makes a stop wait: not so in a short recording. */
+#define LONGEST_NAP (2 * VMT_MILLISECOND)
+enum { TICKS_BEFORE_NAPS = 32 };
+
 /* The timer rests after this long without a site, and four ticks at least. */
 #define REST_AFTER (20 * VMT_MILLISECOND)
 /* The period of the chores at rest: while some context is inside a long call, and while none is. */
@@ -83,7 +87,10 @@ static uint64_t wait_until(struct loop *loop, uint32_t rings, uint64_t deadline,
         deadline = now + SPIN_BELOW / 2;
     if (now >= deadline)
         return now;
-    vmt_bell_wait(&vmt_rest.bell, rings, deadline - now);
+    if (deadline - now < LONGEST_NAP && loop->ticks > TICKS_BEFORE_NAPS)
+        nanosleep(&(struct timespec){0, (long)(deadline - now)}, NULL);
+    else
+        vmt_bell_wait(&vmt_rest.bell, rings, deadline - now);
     return vmt_now();
 }
 
