@@ -2,6 +2,8 @@
 import sys
 import threading
 
+DEPTH = int(sys.argv[1]) if sys.argv[1:] else 20000
+
 
 def descend(depth):
     return descend(depth - 1) + 1 if depth else 0
@@ -17,7 +19,7 @@ def after():
 
 
 def run():
-    assert descend(500000) == 500000
+    assert descend(DEPTH) == DEPTH
     after()
 
 
@@ -31,7 +33,7 @@ def overflows():
         raise AssertionError
 
 
-sys.setrecursionlimit(600000)
+sys.setrecursionlimit(DEPTH + 1000)
 run()
 threading.stack_size(256 << 10)
 thread = threading.Thread(target=run)

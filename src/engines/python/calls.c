@@ -17,15 +17,19 @@ static uint64_t thread_of(const struct vmt_py_thread *self, const vmt_py_frame *
 static void fall_quiet(struct vmt_py_thread *self)
 {
     vmt_py_forget_call(self);
-    self->blind = self->blind && !vmt_py.hooked;
-    self->attentive = self->blind;
+    self->attentive = self->blind = false;
 }
 
-/* Answers a tick, and returns whether events are wanted as well. */
+/*
+ * Answers a tick, and returns whether events are wanted as well. A walker may not fail at a poll,
+ * so a blind thread pops a frame that it never pushed, which is a site and nothing more.
+ */
 static bool answer(struct vmt_py_thread *self)
 {
-    vmtap_poll(&self->context, self->call.thread);
-    self->blind = self->blind && !vmt_py.hooked;
+    if (self->blind)
+        vmtap_host_pop(&self->context, vmtap_label_unknown());
+    else
+        vmtap_poll(&self->context, self->call.thread);
     return is_wanted(self);
 }
 
@@ -130,19 +134,21 @@ __attribute__((noinline)) static bool catch_up_slowly(struct vmt_py_thread *self
     enum { MOST_MISSED = 200 };
     const vmt_py_frame *top = vmt_py_top(self->state);
     bool missed = self->blind;
+    if (missed && !vmt_py.hooked)
+        return is_wanted(self);
     if (!is_wanted(self) || ((self->call.frame == VMTAP_NO_FRAME || missed) && !answer(self))) {
         fall_quiet(self);
         return false;
     }
     /* Beneath the hook, an entry frame is on top only while the call above it is cleared. */
-    if (VMT_PY_CLEARS_EARLY && self->call.label && top && vmt_py_is_entry(top) && vmt_py.hooked &&
-        !missed)
+    if (VMT_PY_CLEARS_EARLY && self->call.label && top && vmt_py_is_entry(top) && !missed)
         announce_exit(self, false);
     top = vmt_py_call_at(top);
-    if (VMTAP_ID(top) != self->call.frame &&
-        (vmt_py.hooked || self->call.frame == VMTAP_NO_FRAME)) {
-        if (missed)
-            list_missed(self, top, MOST_MISSED);
+    bool differs = VMTAP_ID(top) != self->call.frame;
+    if (differs && missed)
+        list_missed(self, top, MOST_MISSED);
+    self->blind = false;
+    if (differs) {
         self->call = (struct vmt_py_call){.frame = VMTAP_ID(top), .thread = thread_of(self, top)};
         mend(self);
     }
@@ -186,6 +192,20 @@ __attribute__((noinline)) static void leave_unannounced(struct vmt_py_thread *se
     }
 }
 
+/* A hooked call ends while the hook is off, or just after. For this instant the stack is known. */
+__attribute__((noinline)) static void leave_blindly(struct vmt_py_thread *self, uint64_t frame,
+                                                    const char *label, bool generator, bool raised)
+{
+    bool wanted = answer(self);
+    self->blind = false;
+    if (wanted && self->call.frame == frame && self->call.label)
+        announce_exit(self, raised);
+    else
+        leave_unannounced(self, frame, label, generator, raised);
+    if (!vmt_py.hooked)
+        self->attentive = self->blind = true;
+}
+
 static inline void hold_code(PyCodeObject *code)
 {
     if (VMT_PY_CLEARS_EARLY)
@@ -211,7 +231,9 @@ static inline PyObject *vmt_py_run_call(struct vmt_py_thread *self, vmt_py_frame
         vmt_py_tasks_resume(self, frame);
     hold_code(code);
     PyObject *result = vmt_py_run(self->state, frame, throwing);
-    if (self->call.frame == VMTAP_ID(frame) && self->call.label && is_wanted(self))
+    if (VMTAP_UNLIKELY_(self->blind))
+        leave_blindly(self, VMTAP_ID(frame), label, generator, !result);
+    else if (self->call.frame == VMTAP_ID(frame) && self->call.label && is_wanted(self))
         announce_exit(self, !result);
     else if (!announced || self->call.frame != outer.frame)
         leave_unannounced(self, VMTAP_ID(frame), label, generator, !result);
@@ -265,9 +287,10 @@ __attribute__((noinline)) static PyObject *vmt_py_run_unhooked(struct vmt_py_thr
     vmtap_counter_add(self->cuts, 1);
     vmt_py_site(self);
     vmtap_host_push(&self->context, label);
-    vmt_py_let_go(self);
+    vmt_py_let_go();
     PyObject *result = _PyEval_EvalFrameDefault(self->state, frame, throwing);
     vmt_py_take_hold();
+    self->blind = false;
     vmtap_host_pop(&self->context, label);
     return result;
 }
@@ -309,7 +332,11 @@ __attribute__((noinline)) static void leave_late(struct vmt_py_thread *self,
 {
     if (vmt_py_makes_generator(code) && !generator)
         return;
-    leave_unannounced(self, VMTAP_ID(frame), (const char *)vmt_py_slot(code), generator, raised);
+    const char *label = (const char *)vmt_py_slot(code);
+    if (self->blind)
+        leave_blindly(self, VMTAP_ID(frame), label, generator, raised);
+    else
+        leave_unannounced(self, VMTAP_ID(frame), label, generator, raised);
     if (generator && vmt_py.following)
         vmt_py_tasks_leave(self, frame);
 }

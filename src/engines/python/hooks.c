@@ -119,11 +119,11 @@ void vmt_py_expect_thread(int change)
         set_frame_hook();
 }
 
-/* The hook is the interpreter's, so the other threads lose their sites too. */
-void vmt_py_let_go(struct vmt_py_thread *self)
+/* The hook is the interpreter's, so every thread loses its sites. */
+void vmt_py_let_go(void)
 {
     for (struct vmt_py_thread *thread = vmt_py.threads; thread; thread = thread->next)
-        if (thread != self && served)
+        if (served)
             thread->blind = thread->attentive = true;
     own_cuts++;
     cuts++;

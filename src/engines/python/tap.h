@@ -148,7 +148,7 @@ bool vmt_py_needs_review(void);
  */
 void vmt_py_expect_thread(int change);
 /* Around a frame that is too deep for the hook. */
-void vmt_py_let_go(struct vmt_py_thread *self);
+void vmt_py_let_go(void);
 void vmt_py_take_hold(void);
 void vmt_py_hooks_after_fork(void);
 
