@@ -4,9 +4,13 @@
  * Nothing here runs the program's code: attributes are read only where the type is known.
  */
 #include "source.h"
+#include "table.h"
 #include "tap.h"
 
 enum { NAME_BYTES = VMTAP_LABEL_MAX + 1, MOST_WRAPPERS = 8 };
+
+/* The handles that were scheduled, and have neither run nor been cancelled. */
+static struct vmt_py_table waiting;
 
 static PyObject *attribute(PyObject *object, const char *text, PyObject **name)
 {
@@ -72,39 +76,58 @@ static void name_callback(PyObject *callback, char name[NAME_BYTES])
     Py_DECREF(callback);
 }
 
-void vmt_py_handle_name(const vmt_py_frame *frame, char name[NAME_BYTES])
+static void name_handle(PyObject *handle, char name[NAME_BYTES])
 {
     static PyObject *callback_name;
-    PyObject *callback = attribute(vmt_py_argument(frame, 0), "_callback", &callback_name);
+    PyObject *callback = attribute(handle, "_callback", &callback_name);
     name_callback(callback ? callback : Py_None, name);
     Py_XDECREF(callback);
+}
+
+/* Returns whether it was waiting. */
+static bool stop_waiting(const PyObject *handle)
+{
+    struct vmt_py_entry *entry = vmt_py_table_find(&waiting, handle);
+    if (entry)
+        vmt_py_table_remove(&waiting, entry);
+    return entry != NULL;
 }
 
 void vmt_py_handle_new(struct vmt_py_thread *self, const vmt_py_frame *frame)
 {
     const vmt_py_frame *caller = vmt_py_call_at(vmt_py_top(self->state));
+    PyObject *handle = vmt_py_argument(frame, 0);
     char name[NAME_BYTES];
+    /* The last one at this address was dropped unrun, as when its loop closed. */
+    if (stop_waiting(handle))
+        vmtap_task_cancel(&self->context, vmt_py_site(self), VMTAP_ID(handle), "dropped");
     /* The handle of a reader, a writer or a signal is in no queue: it runs at each event. */
     if (caller && vmt_py_text(NULL, vmt_py_code(caller)->co_name, name, sizeof name) &&
         !strncmp(name + (*name == '_'), "add_", strlen("add_")))
         return;
     name_callback(vmt_py_argument(frame, 1), name);
-    vmtap_task_schedule(&self->context, vmt_py_site(self), VMTAP_ID(vmt_py_argument(frame, 0)),
-                        name);
+    if (vmt_py_table_add(&waiting, (struct vmt_py_entry){.key = handle}))
+        vmtap_task_schedule(&self->context, vmt_py_site(self), VMTAP_ID(handle), name);
 }
 
-/* Timers are cancelled after they have run too, and twice. */
+void vmt_py_handle_run(const vmt_py_frame *frame, char name[NAME_BYTES])
+{
+    stop_waiting(vmt_py_argument(frame, 0));
+    name_handle(vmt_py_argument(frame, 0), name);
+}
+
 void vmt_py_handle_cancel(struct vmt_py_thread *self, const vmt_py_frame *frame)
 {
-    static PyObject *scheduled_name, *cancelled_name;
     PyObject *handle = vmt_py_argument(frame, 0);
-    PyObject *scheduled = attribute(handle, "_scheduled", &scheduled_name);
-    PyObject *cancelled = attribute(handle, "_cancelled", &cancelled_name);
-    if (scheduled == Py_True && cancelled == Py_False) {
-        char name[NAME_BYTES];
-        vmt_py_handle_name(frame, name);
-        vmtap_task_cancel(&self->context, vmt_py_site(self), VMTAP_ID(handle), name);
-    }
-    Py_XDECREF(scheduled);
-    Py_XDECREF(cancelled);
+    char name[NAME_BYTES];
+    if (!stop_waiting(handle))
+        return;
+    name_handle(handle, name);
+    vmtap_task_cancel(&self->context, vmt_py_site(self), VMTAP_ID(handle), name);
+}
+
+void vmt_py_handles_forget(void)
+{
+    free(waiting.slots);
+    waiting = (struct vmt_py_table){0};
 }

@@ -257,7 +257,7 @@ vmt_py_run_role(struct vmt_py_thread *self, vmt_py_frame *frame, int throwing, u
             vmt_py_text(NULL, first, name, sizeof name);
         vmtap_compile_begin(&self->context, vmt_py_site(self), name);
     } else if (role == VMT_PY_HANDLE_RUN) {
-        vmt_py_handle_name(frame, name);
+        vmt_py_handle_run(frame, name);
         vmtap_task_begin(&self->context, vmt_py_site(self), task, name);
     } else if (role == VMT_PY_HANDLE_NEW) {
         vmt_py_handle_new(self, frame);

@@ -91,6 +91,8 @@ void vmt_py_review(void)
             vmt_py_name_stack(thread->state);
         thread->attentive = true;
     }
+    if (!wanted)
+        vmt_py_handles_forget();
     if (!vmt_py_watch_collector(wanted))
         served |= UNSETTLED;
     /* Whether a recording takes allocations is learned at a context's next site. */

@@ -67,7 +67,7 @@ static enum vmt_py_role role_of(const PyCodeObject *code, const char *name, cons
         [VMT_PY_IMPORT] = {"_find_and_load_unlocked", "<frozen importlib._bootstrap>", 1},
         [VMT_PY_HANDLE_NEW] = {"Handle.__init__", "asyncio/events.py", 2},
         [VMT_PY_HANDLE_RUN] = {"Handle._run", "asyncio/events.py", 1},
-        [VMT_PY_HANDLE_CANCEL] = {"TimerHandle.cancel", "asyncio/events.py", 1},
+        [VMT_PY_HANDLE_CANCEL] = {"Handle.cancel", "asyncio/events.py", 1},
     };
     for (size_t role = VMT_PY_IMPORT; role < sizeof roles / sizeof *roles; role++)
         if (!strcmp(name, roles[role].name) && ends_with(path, roles[role].path) &&

@@ -111,12 +111,13 @@ PyObject *vmt_py_evaluate(PyThreadState *state, vmt_py_frame *frame, int throwin
 /* Before any event but a call's. Returns the id of the running thread. */
 uint64_t vmt_py_site(struct vmt_py_thread *self);
 
-/* asyncio.c. Each takes a frame of a method of Handle, before it runs. */
+/* asyncio.c. A frame is that of a method of Handle, before it runs. */
 
 void vmt_py_handle_new(struct vmt_py_thread *self, const vmt_py_frame *frame);
 void vmt_py_handle_cancel(struct vmt_py_thread *self, const vmt_py_frame *frame);
-/* The name of the handle's task. */
-void vmt_py_handle_name(const vmt_py_frame *frame, char name[VMTAP_LABEL_MAX + 1]);
+/* Gives the name of the handle's task, for the caller to begin. */
+void vmt_py_handle_run(const vmt_py_frame *frame, char name[VMTAP_LABEL_MAX + 1]);
+void vmt_py_handles_forget(void);
 
 /* task.c and counter.c */
 
