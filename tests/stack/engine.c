@@ -10,7 +10,7 @@
 #define FLAW 0
 #endif
 
-enum { OTHER_LAYOUT = 1, CRASHES, SPINS };
+enum { OTHER_LAYOUT = 1, CRASHES, SPINS, WAVERS };
 
 struct frame {
     const struct frame *parent;
@@ -35,6 +35,12 @@ static int walk_frames(struct vmtap_context *context, struct vmtap_walk *walk)
         continue;
     if (!vmtap_walk_read(walk, &at, &((struct engine *)context)->tops[thread - 1], sizeof at))
         return -1;
+    /* As a busy program looks: each stack is seen a few times in a row. */
+    static unsigned walks;
+    if (FLAW == WAVERS) {
+        struct vmtap_place place = {walks++ / 15 % 2 ? "this" : "that", NULL, 0, 0, 0};
+        vmtap_walk_add_at(walk, thread, 1, NULL, &place);
+    }
     for (; at; at = frame.parent) {
         if (!vmtap_walk_read(walk, &frame, at, sizeof frame))
             return -1;

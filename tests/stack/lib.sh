@@ -14,7 +14,7 @@ start() {
 }
 
 # build_toy [FLAG...]: ./engine, and its plug-in ./toy.so with those flags.
-# shellcheck disable=SC2154,SC2086 # tests/lib.sh has the arrays, and the flags are words
+# shellcheck disable=SC2154,SC2086,SC2120 # tests/lib.sh has the arrays, and the flags are words
 build_toy() {
     local source=$VMTAP_SOURCE/tests/stack/engine.c
     [ -e engine ] || $CC $CFLAGS $LDFLAGS "${vmtap_includes[@]}" "$source" "${vmtap_shared[@]}" -o engine

@@ -105,10 +105,13 @@ static int walk_remotely(struct vmtap_context *context, struct vmtap_walk *walk,
         return 0;
     for (const CallInfo *at = L.ci; at != luaP_bottom(&L, thread); at = luaP_below(&ci, at)) {
         struct vmtap_place place = {0};
-        const char *label =
-            READ(ci, at) ? remote_label((const luaP_State *)context, &L, &ci, at, &place, walk)
-                         : NULL;
-        if (!label)
+        if (!READ(ci, at))
+            return -1;
+        const char *label = remote_label((const luaP_State *)context, &L, &ci, at, &place, walk);
+        /* A process is often stopped in mid-return, with a result where the function was. */
+        if (!label && VMTAP_IN_PLUGIN && at == L.ci)
+            place = (struct vmtap_place){.name = "[unknown]"};
+        else if (!label)
             return -1;
         if (!vmtap_walk_add_at(walk, id, luaP_id(&ci, at), label, &place))
             break;
