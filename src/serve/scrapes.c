@@ -7,6 +7,9 @@
 
 /* How long a window waits for a process that has fallen silent. */
 enum { GRACE = 800000000 };
+/* The samples of a context that answers no tick are made from outside, and lag by less than this.
+ */
+enum { STALL_LAG = 250000000 };
 /* More live objects than this in one context are counted as allocated, but not as live. */
 enum { MAX_LIVE = 1 << 22 };
 
@@ -331,7 +334,7 @@ uint64_t vmt_scrapes_next_end(const struct vmt_scrapes *scrapes)
 static bool is_complete(const struct vmt_scrapes *scrapes, const struct vmt_scrape_window *window)
 {
     for (size_t at = 0; at < scrapes->recordings.count; at++)
-        if (scrapes->recordings.at[at]->complete_until < window->end)
+        if (scrapes->recordings.at[at]->complete_until < window->end + STALL_LAG)
             return false;
     return true;
 }

@@ -269,10 +269,8 @@ int vmt_serve(const struct vmt_serve_options *options)
     signal(SIGPIPE, SIG_IGN);
     server.scrapes = vmt_scrapes_new(options->attach.recording.interval_ns, &listener);
     struct vmt_group *group = vmt_listen(&options->attach, &listener);
-    status = VMT_FAILURE;
-    if (group)
-        status = serve(&server, group, !options->password_file);
-    else
+    status = group ? serve(&server, group, !options->password_file) : VMT_FAILURE;
+    if (!group)
         close(server.access.socket);
     vmt_scrapes_free(server.scrapes);
     return status;
