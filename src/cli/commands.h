@@ -12,6 +12,7 @@
     X(top, "watch the hottest functions of a running process")                                     \
     X(stack, "print what a process or a core file is running, even if it hangs")                   \
     X(dump, "copy the flight recorder of a running process")                                       \
+    X(serve, "offer a running process's profiles at Go's pprof endpoints")                         \
     X(script, "run a bundled bpftrace, SystemTap or DTrace script")                                \
     X(list, "show the probes of a file or a process")                                              \
     X(finish, "unwind and name the native frames of a recording")                                  \
