@@ -9,6 +9,7 @@
 #include "runtime/control/outside.h"
 #include "runtime/control/recording.h"
 #include "runtime/control/signaller.h"
+#include "runtime/sample/rest.h"
 
 #define CHORE_PERIOD (10 * VMT_MILLISECOND)
 #define UNSETTLED UINT64_MAX
@@ -141,6 +142,8 @@ static enum vmt_ending start_timer(void)
 static enum vmt_ending start_without_timer(const struct vmt_letter *letter)
 {
     vmt_registry_lock();
+    /* A parent's timer may have been at rest. */
+    vmt_rest_forget();
     vmt_broadcast_settings(&drive.settings);
     vmt_words_set_time(letter->tick_time);
     drive.ticked_outside = true;
