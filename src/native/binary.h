@@ -2,8 +2,8 @@
 #ifndef VMT_NATIVE_BINARY_H
 #define VMT_NATIVE_BINARY_H
 
-#include "native/job.h"
 #include "native/names.h"
+#include "native/opener.h"
 
 #include <elfutils/libdw.h>
 

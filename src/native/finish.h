@@ -8,9 +8,9 @@
 #define VMT_NATIVE_FINISH_H
 
 #include "format/reader.h"
+#include "native/opener.h"
 
 struct vmt_finish;
-struct vmt_opener;
 
 /* `opener` may be NULL. */
 struct vmt_finish *vmt_finish_new(bool keep_dispatch, const struct vmt_opener *opener);

@@ -2,16 +2,12 @@
 #ifndef VMT_NATIVE_JOB_H
 #define VMT_NATIVE_JOB_H
 
+#include "native/opener.h"
+
 #include <stdbool.h>
 
 /* In place, if `output` is NULL. Returns an exit status. */
 int vmt_finish_file(const char *path, const char *output, bool keep_dispatch);
-
-/* Opens the regular file that a recording names, where that is not this process's to resolve. */
-struct vmt_opener {
-    int (*open)(const void *data, const char *path); /* -1 sets errno */
-    const void *data;
-};
 
 /* In place, for a process that is not trusted. Debug files are then found by build id alone. */
 int vmt_finish_foreign_file(const char *path, const struct vmt_opener *opener, bool keep_dispatch);
