@@ -1,4 +1,4 @@
-/* Runs a command with every event recorded, then verifies the recordings. */
+/* Runs a command whose libvmtap checks its engine (src/runtime/check), and gives the verdict. */
 #ifndef VMT_CHECK_CHECK_H
 #define VMT_CHECK_CHECK_H
 

@@ -41,8 +41,11 @@ static bool take_entry(const char *entry, struct vmt_journal *journal)
     char *rest;
     long pid = strtol(entry, &rest, 10);
     bool began = !strncmp(rest, " began ", strlen(" began "));
-    if (!began && strncmp(rest, " failed ", strlen(" failed ")) != 0)
+    if (!began && strncmp(rest, " failed ", strlen(" failed ")) != 0) {
+        if (*rest)
+            *VMT_APPEND(journal->others) = vmt_format("%s", rest + 1);
         return false;
+    }
     const char *words = strchr(rest + 1, ' ') + 1;
     journal->engines++;
     if (began && (lstat(words, &status) == 0 || errno != ENOENT || vmt_has_parts(words)))

@@ -5,11 +5,14 @@
 #ifndef VMT_RECORD_JOURNAL_H
 #define VMT_RECORD_JOURNAL_H
 
+#include "input/family.h"
+
 #include <stddef.h>
 
 struct vmt_journal {
     size_t engines; /* entries, each a sign of one */
     size_t losses;
+    vmt_paths others; /* each "VERB WORDS" of another verb; only `vmtap check` gets any */
 };
 
 /* Sets the variable. Without a temporary folder there is no journal, and this is NULL. */

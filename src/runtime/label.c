@@ -1,10 +1,9 @@
-#include <stdatomic.h>
-#include <vmtap/label.h>
+#include "runtime/check/checking.h"
+#include "runtime/check/labels.h"
 
 uint64_t vmtap_label_ids_(size_t count)
 {
-    static _Atomic uint64_t next = VMTAP_LABEL_FIRST_ID_;
-    return atomic_fetch_add_explicit(&next, count, memory_order_relaxed);
+    return atomic_fetch_add_explicit(&vmt_next_label_id, count, memory_order_relaxed);
 }
 
 const char *vmtap_label_new_at(const char *name, const char *file, int line, const char *path,
@@ -21,5 +20,8 @@ const char *vmtap_label_new(const char *name, const char *file, int line)
 /* A recording holds its own copy of the text, so nothing refers to the label any more. */
 void vmtap_label_free(const char *label)
 {
-    vmtap_label_destroy_(label);
+    if (vmt_checking)
+        vmt_label_retire(label);
+    else
+        vmtap_label_destroy_(label);
 }
