@@ -18,6 +18,8 @@ enum {
                         VMT_MAX_COPY / VMT_COPY_UNIT * 2,
     /* Set in an address of `entered` if the frame is no call: a GC phase, or a host's frame. */
     VMT_NO_CALL = 1,
+    /* Set if the frame came with a resume, so that the C function which placed it may be gone. */
+    VMT_BY_RESUME = 2,
 };
 
 struct vmt_snapshot {

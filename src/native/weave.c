@@ -53,6 +53,42 @@ static bool is_call(const struct vmt_weave *weave, size_t frame)
     return !(weave->entered[frame] & VMT_NO_CALL) || kind_of(weave->script[frame]) == VMT_KIND_GAP;
 }
 
+/* While the C function that reported a frame lives, the address is its stack pointer. */
+static bool is_left(const struct vmt_weave *weave, uint64_t address)
+{
+    const struct vmt_native_stack *native = weave->native;
+    for (size_t at = 0; at < native->depth; at++) {
+        const struct vmt_native_frame *frame = &native->frames[at];
+        if (address < frame->low)
+            return at == 0;
+        if (address < frame->high)
+            return address != frame->low && frame->site && !is_declared(weave, frame);
+    }
+    return false;
+}
+
+/*
+ * A built-in that resumes a fiber may return, and leave the fiber's frames to the interpreter that
+ * ran the resumer's. Such frames go where the one beneath them is.
+ */
+static void place_resumed_frames(struct loom *loom)
+{
+    const struct vmt_weave *weave = loom->weave;
+    uint64_t *addresses = loom->addresses;
+    uint64_t highest = 0; /* of the calls above */
+    bool left[VMT_MAX_DEPTH];
+    for (size_t at = weave->depth; at-- > 0;) {
+        addresses[at] = weave->entered[at] & ~(uint64_t)(VMT_NO_CALL | VMT_BY_RESUME);
+        left[at] = (weave->entered[at] & VMT_BY_RESUME) && is_call(weave, at) && addresses[at] &&
+                   (addresses[at] < highest || is_left(weave, addresses[at]));
+        if (is_call(weave, at) && addresses[at] > highest)
+            highest = addresses[at];
+    }
+    for (size_t at = 1; at < weave->depth; at++)
+        if (left[at] && addresses[at - 1] > addresses[at])
+            addresses[at] = addresses[at - 1];
+}
+
 /*
  * Returns the first of the script frames at the top whose addresses can be trusted: none is
  * unknown, out of order, or below the stack pointer, as one is that a longjmp has just left.
@@ -64,9 +100,9 @@ static size_t place_script_frames(struct loom *loom)
 {
     const struct vmt_weave *weave = loom->weave;
     uint64_t *addresses = loom->addresses;
-    for (size_t at = 0; at < weave->depth; at++) {
-        addresses[at] = weave->entered[at] & ~(uint64_t)VMT_NO_CALL;
-        if (at == 0 || is_call(weave, at))
+    place_resumed_frames(loom);
+    for (size_t at = 1; at < weave->depth; at++) {
+        if (is_call(weave, at))
             continue;
         bool phase = kind_of(weave->script[at]) == VMT_KIND_GC &&
                      kind_of(weave->script[at - 1]) == VMT_KIND_GC;
@@ -78,7 +114,7 @@ static size_t place_script_frames(struct loom *loom)
     for (; first > 0 && addresses[first - 1]; lowest = addresses[--first]) {
         if (addresses[first - 1] >= lowest)
             continue;
-        if (is_call(weave, first - 1))
+        if (is_call(weave, first - 1) && !(weave->entered[first - 1] & VMT_BY_RESUME))
             break;
         addresses[first - 1] = lowest;
     }
