@@ -8,7 +8,6 @@ struct thread *new_thread(void)
 {
     struct thread *thread = reallocate(NULL, sizeof *thread);
     thread->state = FRESH;
-    thread->resumer = NULL;
     thread->top = thread->frames;
     return thread;
 }
@@ -28,9 +27,7 @@ void resume_thread(struct vm *vm, struct thread *thread)
     if (thread->state != FRESH && thread->state != SUSPENDED)
         throw_value(vm, from_integer(-1), "the generator is running or has finished");
 
-    vmtap_thread_switch(&vm->context, VMTAP_ID(thread), VMTAP_ID(vm->running), VMTAP_RESUMED);
-    thread->resumer = vm->running;
-    vm->running = thread;
+    vmtap_thread_resume(&vm->context, VMTAP_ID(thread), &thread->link);
     if (thread->state == FRESH)
         report_entry(vm, thread->top, thread->top->function);
     else if (vmtap_frames_wanted(&vm->context))
@@ -41,12 +38,9 @@ void resume_thread(struct vm *vm, struct thread *thread)
 /* Goes back to the resumer, whose `resume` gives `result`. */
 void leave_thread(struct vm *vm, enum vmtap_switch reason, value result)
 {
-    struct thread *thread = vm->running;
-    struct frame *waiting = thread->resumer->top;
-
-    vmtap_thread_switch(&vm->context, VMTAP_ID(thread->resumer), VMTAP_ID(thread), reason);
-    vm->running = thread->resumer;
-    thread->resumer = NULL;
+    struct thread *thread = running(vm);
+    vmtap_thread_yield(&vm->context, reason);
     thread->state = reason == VMTAP_YIELDED ? SUSPENDED : FINISHED;
+    struct frame *waiting = running(vm)->top;
     waiting->slots[waiting->next[-1].slot] = result;
 }

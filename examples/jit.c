@@ -45,7 +45,8 @@ static bool is_inlined(const struct function *function)
 
 static void emit_overflow_check(struct code *code)
 {
-    X64_32(code, "\x49\x8b\x85", offsetof(struct vm, running)); /* mov rax, [r13 + running] */
+    X64_32(code, "\x49\x8b\x85",
+           offsetof(struct vm, context.chain.thread)); /* mov rax, [r13 + .] */
     X64_32(code, "\x48\x05", offsetof(struct thread, frames[MAX_FRAMES - 1])); /* add rax, . */
     X64(code, "\x48\x39\xc3");                                                 /* cmp rbx, rax */
     size_t to_room = branch(code, IF_BELOW);

@@ -12,6 +12,7 @@ static const char usage[] =
     "  --jit N          compile a function after N calls and loop turns (1000; 0 for never)\n"
     "  --jit-log        say what the JIT does, on standard error\n"
     "  --jit-dump FILE  write the generated machine code to FILE\n"
+    "  --walk           give stacks by a walker, and use no JIT\n"
     "  --private        forbid all profiling of the context\n";
 
 static _Noreturn void quit(int status, const char *subject, const char *problem)
@@ -60,14 +61,14 @@ static void refresh_counters(struct vmtap_context *context)
     vmtap_counter_add(vm->heap_bytes, change);
 }
 
+/* Without a `walk`, stacks come from the pseudo-stack. */
+static struct vmtap_engine engine = {.size = sizeof engine, .refresh = refresh_counters};
+
 static void open_vm(struct vm *vm, unsigned flags)
 {
-    /* There is no `walk`, so stacks come from the pseudo-stack. */
-    static const struct vmtap_engine engine = {.size = sizeof engine, .refresh = refresh_counters};
-
-    vm->main = vm->running = new_thread();
+    vm->main = new_thread();
     vm->tasks_end = &vm->tasks;
-    vmtap_context_new(HERE(vm), "tiny", &engine, flags);
+    vmtap_context_new(&vm->context, VMTAP_ID(vm->main), "tiny", &engine, flags);
     vm->heap_bytes = vmtap_counter_new(&vm->context, "heap bytes");
     vm->turns = vmtap_counter_new(&vm->context, "loop turns");
 }
@@ -122,11 +123,15 @@ int main(int argc, char **argv)
             vm.jit.log = stderr;
         else if (!strcmp(argv[at], "--jit-dump") && at + 1 < argc)
             vm.jit.dump = open_file(argv[++at], "wb");
+        else if (!strcmp(argv[at], "--walk"))
+            engine.walk = walk_stack;
         else if (!strcmp(argv[at], "--private"))
             flags = VMTAP_FORBIDDEN;
         else
             quit(2, argv[at], "unknown or incomplete option; try --help");
     }
+    if (engine.walk)
+        vm.jit.threshold = 0;
     if (at == argc) {
         fputs(usage, stderr);
         return 2;

@@ -7,7 +7,7 @@
 /* A thread's outermost frame has the parent 0, even in a generator that something resumed. */
 static uint64_t parent_of(const struct vm *vm, const struct frame *frame)
 {
-    return frame == vm->running->frames ? 0 : VMTAP_ID(frame - 1);
+    return frame == running(vm)->frames ? 0 : VMTAP_ID(frame - 1);
 }
 
 /* Generated code has no probe notes, so it calls these two while somebody listens. */
@@ -40,21 +40,22 @@ void fill_frame(struct frame *frame, struct function *function, const value *arg
 static void enter(struct vm *vm, struct frame *frame, struct function *function,
                   const value *arguments)
 {
-    if (frame == vm->running->frames + MAX_FRAMES)
+    if (frame == running(vm)->frames + MAX_FRAMES)
         throw_overflow(vm);
     fill_frame(frame, function, arguments);
-    vm->running->top = frame;
-    report_entry(vm, frame, function);
+    report_entry(vm, frame, function); /* while a walker still sees the old stack */
+    running(vm)->top = frame;
+    running(vm)->state = ACTIVE;
 }
 
 static void leave(struct vm *vm, struct frame *frame, value result)
 {
-    struct thread *thread = vm->running;
+    struct thread *thread = running(vm);
     report_return(vm, frame);
     if (frame != thread->frames) {
         thread->top = frame - 1;
         thread->top->slots[thread->top->next[-1].slot] = result;
-    } else if (thread->resumer) {
+    } else if (is_resumed(vm)) {
         leave_thread(vm, VMTAP_ENDED, result);
     } else {
         thread->state = FINISHED;
@@ -64,7 +65,7 @@ static void leave(struct vm *vm, struct frame *frame, value result)
 /* Finds the frame that catches. One event removes every frame above it, generated ones too. */
 static void unwind(struct vm *vm)
 {
-    struct thread *thread = vm->running;
+    struct thread *thread = running(vm);
     for (ptrdiff_t depth = thread->top - thread->frames; depth >= 0; depth--) {
         struct frame *frame = &thread->frames[depth];
         if (frame->next != frame->function->code && frame->next[-1].handler) {
@@ -75,7 +76,7 @@ static void unwind(struct vm *vm)
         }
     }
     vmtap_function_unwind(HERE(vm), 0);
-    if (thread->resumer) {
+    if (is_resumed(vm)) {
         leave_thread(vm, VMTAP_ENDED, 0);
         unwind(vm);
     } else {
@@ -138,7 +139,7 @@ static void offer_to_jit(struct vm *vm, struct frame *frame)
 
 static void step(struct vm *vm)
 {
-    struct frame *frame = vm->running->top;
+    struct frame *frame = running(vm)->top;
     const struct instruction *now = frame->next++;
     value *slot = &frame->slots[now->slot];
 
@@ -194,7 +195,7 @@ static void step(struct vm *vm)
         resume_thread(vm, expect_object(vm, *slot, GENERATOR)->thread);
         break;
     case OP_YIELD:
-        if (!vm->running->resumer)
+        if (!is_resumed(vm))
             throw_value(vm, from_integer(-1), "yield outside a generator");
         leave_thread(vm, VMTAP_YIELDED, *slot);
         break;
@@ -204,7 +205,6 @@ static void step(struct vm *vm)
 /* Calls a function on the main thread. Reports an exception that nothing catches. */
 bool run(struct vm *vm, struct function *function, const value *arguments)
 {
-    vm->main->state = ACTIVE;
     vm->error = NULL;
     enter(vm, vm->main->frames, function, arguments);
 

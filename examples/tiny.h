@@ -82,9 +82,9 @@ struct frame {
 
 /* The main call stack, or a generator's. */
 struct thread {
-    enum { FRESH, SUSPENDED, ACTIVE, FINISHED } state;
-    struct thread *resumer;
-    struct frame *top; /* the innermost interpreted frame */
+    enum state { FRESH, SUSPENDED, ACTIVE, FINISHED } state;
+    struct vmtap_link link; /* vmtap's record of who resumed it */
+    struct frame *top;      /* the innermost interpreted frame */
     struct frame frames[MAX_FRAMES];
 };
 
@@ -121,7 +121,7 @@ struct jit {
 
 struct vm {
     struct vmtap_context context; /* first, so that callbacks and generated code find the vm */
-    struct thread *main, *running;
+    struct thread *main;
     struct function *functions;
     struct heap heap;
     struct task *tasks, **tasks_end;
@@ -165,8 +165,19 @@ static inline struct object *to_object(value object)
     return (struct object *)(uintptr_t)(object - 1);
 }
 
+/* The context keeps the running thread, and the chain of those that resumed it. */
+static inline struct thread *running(const struct vm *vm)
+{
+    return (struct thread *)(uintptr_t)vm->context.chain.thread;
+}
+
+static inline bool is_resumed(const struct vm *vm)
+{
+    return vm->context.chain.link != NULL;
+}
+
 /* What most calls of <vmtap.h> begin with: the context, and the thread that runs. */
-#define HERE(vm) &(vm)->context, VMTAP_ID((vm)->running)
+#define HERE(vm) &(vm)->context, (vm)->context.chain.thread
 
 /* main.c: realloc() that exits when it fails. */
 void *reallocate(void *memory, size_t size);
@@ -190,6 +201,9 @@ struct object *expect_object(struct vm *vm, value any, unsigned kind);
 struct thread *new_thread(void);
 void resume_thread(struct vm *vm, struct thread *thread);
 void leave_thread(struct vm *vm, enum vmtap_switch reason, value result);
+
+/* walk.c */
+int walk_stack(struct vmtap_context *context, struct vmtap_walk *walk);
 
 /* heap.c */
 struct object *new_object(struct vm *vm, unsigned kind);
