@@ -330,7 +330,10 @@ bool vmt_model_apply(struct vmt_model *model, struct vmt_finding *finding)
     if (finding->failed)
         return false;
     if (is_announcement(model, event)) {
+        /* Before any call, it is one of the frames that are older than the context. */
         model->late |= !model->entries;
+        if (!model->entries)
+            return true;
         return (run_thread(model, event->thread, true) && push_frame(model, event)) ||
                vmt_fault_no_room(finding);
     }
