@@ -178,7 +178,6 @@ static bool judge_event_labels(const struct checked *checked, struct vmt_finding
     unsigned type = event->type;
     const struct vmt_model_frame *top = vmt_model_top(checked->model.running);
     bool takes_label = type == VMT_ON_ENTRY || type == VMTAP_ON_FRAME_ ||
-                       type == VMTAP_ON_CODE_LOAD_ ||
                        ((type == VMTAP_ON_HOST_PUSH_ || type == VMTAP_ON_HOST_POP_) && event->name);
     if (takes_label && !vmt_label_judge(finding, event->name, "the label"))
         return false;

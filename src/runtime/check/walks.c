@@ -6,7 +6,13 @@
 
 #include <inttypes.h>
 
-enum { TOP_FRAMES = 32, FIRST_THOROUGH = 256, THOROUGH_PERIOD = 4096, IDLE_POLLS = 20 };
+enum {
+    TOP_FRAMES = 32,
+    FIRST_THOROUGH = 256,
+    THOROUGH_PERIOD = 4096,
+    IDLE_POLLS = 20,
+    REMOTE_CREDIT = 64
+};
 
 /* One comparison of a walk with the model. */
 struct hearing {
@@ -53,14 +59,14 @@ static bool survives(struct vmt_finding *finding, struct vmt_trial *trial)
                      "%s crashed: %s", who(trial), strsignal(trial->crash));
 }
 
-/* A walker may know no name. */
+/* A walker may know no name, and an entry with one in brackets stands for no function. */
 static bool is_same_label(struct vmt_finding *finding, const char *listed, const char *other)
 {
     if (listed == other)
         return true;
     uint64_t id = vmt_label_judge(finding, listed, "a label that the walker lists");
     return id && vmt_label_judge(finding, other, "the label of a live frame") &&
-           (id < VMTAP_LABEL_FIRST_ID_ || other == vmtap_label_unknown() || !strcmp(listed, other));
+           (id < VMTAP_LABEL_FIRST_ID_ || *other == '[' || !strcmp(listed, other));
 }
 
 /* A function may get a better name while it runs. No older frame has that one. */
@@ -275,6 +281,8 @@ static bool judge_remote(struct vmt_finding *finding, struct vmt_trial *trial,
         return false;
     if (!trial->succeeded)
         return !must_succeed || vmt_fault(finding, VMT_RULE_WALK_REMOTE, "%s fails", who(trial));
+    if (!local)
+        return judge_labels(finding, trial, 0);
     if (!is_like_local(finding, &trial->walked, local))
         vmt_fault(finding, VMT_RULE_WALK_REMOTE, "%s lists other frames than it does locally",
                   who(trial));
@@ -287,11 +295,19 @@ static bool judge_remote(struct vmt_finding *finding, struct vmt_trial *trial,
 /* `round` is 0, or counts the thorough ones. */
 static bool judge_remotely(const struct hearing *hearing, bool must_succeed, uint64_t round)
 {
-    const struct vmt_walked *local = &hearing->trial.walked;
+    /* At a safe point, a local walk may give the stack of the tick. */
+    const struct vmt_walked *local = hearing->walks->interrupted ? NULL : &hearing->trial.walked;
     struct vmt_trial trial = {
         .engine = hearing->walks->engine, .limit = hearing->trial.limit, .remote = true};
-    if (!judge_remote(hearing->finding, &trial, local, must_succeed))
+    /* A wary walker may refuse a frame that is half built, as a later reading will find it whole.
+     */
+    unsigned *credit = &hearing->walks->remote_credit;
+    if (!judge_remote(hearing->finding, &trial, local, must_succeed && !*credit))
         return false;
+    if (trial.succeeded && trial.walked.count)
+        *credit = REMOTE_CREDIT;
+    else if (!trial.succeeded && must_succeed)
+        --*credit;
     if (!round || !trial.succeeded || !trial.reads)
         return true;
     /* Not the plain remainder, which would meet only some reads of a stack that repeats. */
@@ -300,7 +316,7 @@ static bool judge_remotely(const struct hearing *hearing, bool must_succeed, uin
         return false;
     trial.failing_read = 0;
     trial.elsewhere = true;
-    return (round & (round - 1)) || judge_remote(hearing->finding, &trial, local, true);
+    return (round & (round - 1)) || judge_remote(hearing->finding, &trial, local, local != NULL);
 }
 
 /* The thread that the library would ask for alone at this event, or 0. */

@@ -18,6 +18,8 @@ struct vmt_walks {
     bool walked;      /* ever */
     /* The frame that the last event returned from. A tail call finds it still there. */
     uint64_t returned_thread, returned_frame;
+    /* How many more remote walks may fail in a row. One that lists a frame restores it. */
+    unsigned remote_credit;
     uint64_t polls, answered_polls; /* those at which it listed a frame */
 };
 
