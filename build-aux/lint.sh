@@ -24,6 +24,14 @@ echo "  flake8, mypy"
 files '*.py' | xargs flake8 --max-line-length 100 || status=1
 (cd src/engines/python && mypy --cache-dir "$build/out/mypy" --no-error-summary ./*.py vmtap) || status=1
 
+echo "  rustfmt, clippy"
+# Debian's come first, as its clippy cannot read the libraries of a rustc from rustup.
+for file in $(files '*.rs'); do
+    PATH=/usr/bin:$PATH rustfmt --edition 2021 --check "$file" || status=1
+    PATH=/usr/bin:$PATH clippy-driver --edition 2021 -D warnings --emit metadata \
+        -o "$build/out/lint.rmeta" "$file" || status=1
+done
+
 # tidy FILE: with the flags that its part of the tree is built with.
 # shellcheck disable=SC2317 # xargs calls it
 tidy() {

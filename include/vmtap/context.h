@@ -69,6 +69,8 @@ struct vmtap_engine {
 
 /* In `flags`: the engine never reports a call, so it can be sampled but not traced. */
 #define VMTAP_NO_CALL_SITES 1U
+/* In `flags`, for `vmtap check`: at an entry, the walker already lists the new frame. */
+#define VMTAP_PUSHES_FIRST 2U
 
 /* The reason of a thread switch. */
 enum vmtap_switch {

@@ -15,7 +15,7 @@ VMTAP_BEGIN_C_
 
 /* Bits of vmtap_options.flags. */
 #define VMTAP_TRACE 1U     /* every call and return, in place of samples */
-#define VMTAP_CHECK 2U     /* every event with its ids, for `vmtap check` */
+#define VMTAP_CHECK 2U     /* `vmtap check`; it acts only from the environment */
 #define VMTAP_NATIVE 4U    /* the signal sampler, with native frames */
 #define VMTAP_LINES 8U     /* the signal sampler, with source lines */
 #define VMTAP_PERF_MAP 16U /* also name generated code in /tmp/perf-PID.map */

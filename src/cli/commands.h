@@ -16,7 +16,7 @@
     X(script, "run a bundled bpftrace, SystemTap or DTrace script")                                \
     X(list, "show the probes of a file or a process")                                              \
     X(finish, "unwind and name the native frames of a recording")                                  \
-    X(check, "verify that an engine's events balance")
+    X(check, "find the mistakes in an engine's calls and its walker")
 
 #define CLI_DECLARE(name, summary) int cli_##name(int argc, char **argv);
 CLI_COMMANDS(CLI_DECLARE)

@@ -10,8 +10,6 @@
 static inline uint64_t vmt_mode_of(const struct vmtap_options *options)
 {
     uint64_t flight = options->last_ns || options->last_bytes ? VMT_MODE_FLIGHT : 0;
-    if (options->flags & VMTAP_CHECK)
-        return VMT_MODE_CHECK;
     if (options->flags & (VMTAP_NATIVE | VMTAP_LINES))
         return flight | VMT_MODE_SIGNAL | (options->flags & VMTAP_NATIVE ? VMT_MODE_NATIVE : 0) |
                (options->flags & VMTAP_LINES ? VMT_MODE_LINES : 0);

@@ -1,4 +1,5 @@
 /* The entry points for the life of a context, and of the binary that holds its engine. */
+#include "runtime/check/checker.h"
 #include "runtime/context/counter.h"
 #include "runtime/context/entered.h"
 #include "runtime/context/execution.h"
@@ -41,6 +42,7 @@ int vmtap_on_context_new_(struct vmtap_context *context, uint64_t thread,
     context->pushing = VMT_NEVER;
     if (vmt_ranks_held())
         return 0;
+    vmt_checking_prepare();
     vmt_process_prepare();
     vmt_state *state = vmt_state_new(context, engine, binary);
     /* What it allocates before its first execution belongs to the OS thread that makes it. */
@@ -56,6 +58,8 @@ int vmtap_on_context_new_(struct vmtap_context *context, uint64_t thread,
         vmt_log("a context cannot be profiled: no memory, or too many binaries with engines");
         free(state);
     }
+    if (vmt_checking)
+        vmt_check_context_new(context, thread, engine);
     if (vmt_log_waits())
         vmt_log_deliver();
     errno = saved;
@@ -64,6 +68,8 @@ int vmtap_on_context_new_(struct vmtap_context *context, uint64_t thread,
 
 void vmtap_on_context_free_(struct vmtap_context *context)
 {
+    if (vmt_checking)
+        vmt_check_context_free(context);
     int saved = errno;
     vmt_state *state = context->state_;
     if (!state || vmt_ranks_held())
@@ -90,6 +96,8 @@ void vmtap_on_context_free_(struct vmtap_context *context)
     context->state_ = NULL;
     context->stack = NULL;
     context->wants_ = 0;
+    if (vmt_checking)
+        vmt_check_keep_listening(context);
     if (unused)
         free(state);
     errno = saved;

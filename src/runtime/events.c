@@ -1,4 +1,6 @@
 /* The entry points of the facade: what each event does to the stack and to the recording. */
+#include "format/snapshot.h"
+#include "runtime/check/checker.h"
 #include "runtime/context/counter.h"
 #include "runtime/context/entered.h"
 #include "runtime/context/execution.h"
@@ -22,13 +24,11 @@ static vmt_state *state_of(struct vmtap_context *context)
     return context->state_;
 }
 
-static void check(vmt_state *state, enum vmt_type type, uint64_t thread, uint64_t first,
-                  uint64_t second, const char *label)
+static inline void check(struct vmtap_context *context, unsigned type, uint64_t thread,
+                         uint64_t first, uint64_t second, const char *name)
 {
-    if (vmt_records(&state->emitter.settings, VMT_MODE_CHECK))
-        vmt_emit(&state->emitter,
-                 &(struct vmt_record){.type = type, .as.probe = {thread, first, second, {label}}},
-                 false);
+    if (vmt_checking && !vmt_check_event(context, type, thread, first, second, name))
+        vmtap_context_forbid(context);
 }
 
 static void trace(vmt_state *state, enum vmt_type type)
@@ -41,6 +41,7 @@ __attribute__((noinline)) static void enter_slowly(struct vmtap_context *context
                                                    uint64_t frame, uint64_t parent,
                                                    const char *label, uint64_t native)
 {
+    check(context, VMT_ON_ENTRY, thread, frame, parent, label);
     int saved = errno;
     vmt_state *state = state_of(context);
     struct vmt_event_site site = {
@@ -48,9 +49,9 @@ __attribute__((noinline)) static void enter_slowly(struct vmtap_context *context
     if (state) {
         vmt_site_begin(state, &site);
         if (vmt_pseudo_is_kept(&state->stack.pseudo))
-            vmt_pseudo_entry(&state->stack.pseudo, thread, frame, parent, label, native);
+            vmt_pseudo_entry(&state->stack.pseudo, thread, frame, parent, label,
+                             parent || !native ? native : native | VMT_BY_RESUME);
         trace(state, VMT_CALL);
-        check(state, VMT_PROBE_ENTRY, thread, frame, parent, label);
         vmt_site_end(state, &site);
     }
     errno = saved;
@@ -59,6 +60,7 @@ __attribute__((noinline)) static void enter_slowly(struct vmtap_context *context
 __attribute__((noinline)) static void return_slowly(struct vmtap_context *context, uint64_t thread,
                                                     uint64_t frame, uint64_t parent)
 {
+    check(context, VMT_ON_RETURN, thread, frame, parent, NULL);
     int saved = errno;
     vmt_state *state = state_of(context);
     struct vmt_event_site site = {
@@ -68,7 +70,6 @@ __attribute__((noinline)) static void return_slowly(struct vmtap_context *contex
         if (vmt_pseudo_is_kept(&state->stack.pseudo))
             vmt_pseudo_return(&state->stack.pseudo, thread, frame, parent);
         trace(state, VMT_RETURN);
-        check(state, VMT_PROBE_RETURN, thread, frame, parent, NULL);
         vmt_site_end(state, &site);
     }
     errno = saved;
@@ -126,19 +127,17 @@ static void on_switch(vmt_state *state, const struct event *event)
         if (state->stack.pseudo.links && (reason == VMTAP_RESUMED || reason == VMTAP_REPLACED))
             vmt_publish_frames(&state->tracers, state->stack.pseudo.links - 1);
     }
-    check(state, VMT_PROBE_SWITCH, event->thread, event->first, reason, NULL);
 }
 
 static void on_frame(vmt_state *state, const struct event *event)
 {
     if (vmt_pseudo_is_kept(&state->stack.pseudo) && !state->engine.walk) {
         vmt_pseudo_entry(&state->stack.pseudo, event->thread, event->first, event->second,
-                         event->name, event->native);
+                         event->name, event->native | VMT_BY_RESUME);
         if (state->tracers.attached.part.stack__frame)
             state->tracers.binary.frame(VMTAP_ID(state->context), event->thread, event->first,
                                         event->second, event->name);
     }
-    check(state, VMT_PROBE_FRAME, event->thread, event->first, event->second, event->name);
 }
 
 static void push_overlay(vmt_state *state, enum vmt_overlay_kind kind, uint64_t zone,
@@ -182,7 +181,6 @@ static bool change_stack(vmt_state *state, const struct event *event)
     switch (event->type) {
     case VMTAP_ON_UNWIND_:
         vmt_stack_unwind(&state->stack, event->thread, first);
-        check(state, VMT_PROBE_UNWIND, event->thread, first, 0, NULL);
         return true;
     case VMTAP_ON_SWITCH_:
         on_switch(state, event);
@@ -237,7 +235,6 @@ static void note(vmt_state *state, const struct event *event)
     switch (event->type) {
     case VMTAP_ON_THREAD_FREE_:
         vmt_overlays_leave_thread(&state->stack.overlays, event->thread, true);
-        check(state, VMT_PROBE_THREAD_FREE, event->thread, 0, 0, NULL);
         break;
     case VMTAP_ON_ALLOC_:
         vmt_objects_alloc(state->objects, first, event->second, event->name);
@@ -304,8 +301,9 @@ static void handle(vmt_state *state, const struct event *event)
                                               type != VMTAP_ON_CODE_UNLOAD_};
     site.callbacks = site.walkable ? VMT_DUE_CALLBACKS : VMT_NO_CALLBACKS;
     vmt_site_begin(state, &site);
-    state->stack.pseudo.entered =
-        type == VMTAP_ON_SWITCH_ && event->name ? VMTAP_ID(event->name) : event->native;
+    state->stack.pseudo.entered = type == VMTAP_ON_SWITCH_ && event->name
+                                      ? VMTAP_ID(event->name)
+                                      : event->native | VMT_BY_RESUME;
     if (!change_stack(state, event))
         note(state, event);
     state->stack.pseudo.entered = 0;
@@ -317,6 +315,7 @@ static void handle(vmt_state *state, const struct event *event)
 void vmtap_on_event_(struct vmtap_context *context, enum vmtap_event_ type, uint64_t thread,
                      uint64_t first, uint64_t second, const char *name)
 {
+    check(context, type, thread, first, second, name);
     if (type == VMTAP_ON_POLL_ && !first && is_tracing(context->state_))
         return;
     int saved = errno;

@@ -23,6 +23,7 @@ void luaP_open(lua_State *L)
                                                .refresh = luaP_refresh,
                                                .locate = luaP_locate,
                                                .dispatch = dispatch,
+                                               .flags = VMTAP_PUSHES_FIRST,
                                                .walker = &luaP_walker};
     luaP_State *tap = &G(L)->tap;
     *tap = (luaP_State){.visits = malloc(MAX_VISITS * sizeof *tap->visits),

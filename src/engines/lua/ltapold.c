@@ -17,7 +17,7 @@ void luaP_tailhook(lua_State *L, int enters)
     }
     const char *label = vmtap_names_find(names, VMTAP_ID(luaP_tailhook));
     if (!label)
-        label = vmtap_names_set(names, VMTAP_ID(luaP_tailhook), "tail call hook", NULL);
+        label = vmtap_names_set(names, VMTAP_ID(luaP_tailhook), "[tail call hook]", NULL);
     luaP_entry(L, L->ci, label);
 }
 

@@ -1,5 +1,6 @@
 #include "runtime/context/site.h"
 
+#include "runtime/check/checking.h"
 #include "runtime/context/counter.h"
 #include "runtime/context/heartbeat.h"
 #include "runtime/context/os_thread.h"
@@ -30,24 +31,6 @@ static bool needs_stack(const vmt_state *state)
            vmt_tracers_need_stack(&state->tracers);
 }
 
-/* A check that begins in mid-stack, as after a fork, first hears of the frames that are there. */
-static void replay_for_check(vmt_state *state, const struct vmt_event_site *site)
-{
-    struct vmt_walk_request request = {.entering = site->entering, .entering_thread = site->thread};
-    struct vmt_walked walked;
-    if (!vmt_walk(&state->stack.walker, &request, &walked))
-        return;
-    for (size_t index = walked.count; index-- > 0;) {
-        const struct vmtap_frame *frame = &walked.frames[index];
-        bool has_parent = index + 1 < walked.count && frame[1].thread == frame->thread;
-        struct vmt_record record = {
-            .type = VMT_PROBE_FRAME,
-            .as.probe = {
-                frame->thread, frame->frame, has_parent ? frame[1].frame : 0, {frame->label}}};
-        vmt_emit(&state->emitter, &record, false);
-    }
-}
-
 static void seed_if_needed(vmt_state *state, const struct vmt_event_site *site)
 {
     if (site->walkable && state->stack.pseudo.status == VMT_STACK_NEEDS_SEED &&
@@ -76,8 +59,6 @@ __attribute__((noinline)) static void take_news(vmt_state *state, const struct v
         state->refresh.done_at = tick_time(state) - REFRESH_PERIOD;
         vmt_code_replay(state->code, emitter, vmt_life_of(state) == VMT_OPEN);
     }
-    if (joining && site->walkable && vmt_records(&emitter->settings, VMT_MODE_CHECK))
-        replay_for_check(state, site);
     if (emitter->paused_at)
         vmt_emit_trace(emitter, VMT_STACK);
 }
@@ -165,8 +146,7 @@ static void set_thresholds(vmt_state *state, uint64_t word)
     uint64_t quiet = VMT_NEVER;
     uint64_t pushing = VMT_NEVER;
     uint64_t tracing = VMT_NEVER;
-    if ((state->tracers.attached.all && !vmt_heartbeat_runs()) ||
-        vmt_records(settings, VMT_MODE_CHECK)) {
+    if ((state->tracers.attached.all && !vmt_heartbeat_runs()) || vmt_checking) {
         /* Every site must call. */
     } else if (!vmt_records(settings, VMT_MODES_WITH_CALLS)) {
         if (!vmt_pseudo_is_kept(pseudo))

@@ -18,18 +18,18 @@ void vmt_journal_read_environment(void)
     kept = path && vmt_absolute_path(journal, path) == 0;
 }
 
-static void add(const char *verb, const char *text)
+bool vmt_journal_add(const char *verb, const char *text)
 {
-    char entry[PATH_MAX + 64];
+    char entry[VMT_JOURNAL_TEXT + 64];
     if (!kept)
-        return;
+        return false;
     snprintf(entry, sizeof entry, "%ld %s %s", (long)getpid(), verb, text);
-    vmt_append(journal, entry, strlen(entry) + 1, false);
+    return vmt_append(journal, entry, strlen(entry) + 1, false);
 }
 
 void vmt_journal_began(const char *path)
 {
-    add("began", path);
+    vmt_journal_add("began", path);
 }
 
 void vmt_journal_failed(const char *format, ...)
@@ -40,5 +40,5 @@ void vmt_journal_failed(const char *format, ...)
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
     vmt_log("%s", text);
-    add("failed", text);
+    vmt_journal_add("failed", text);
 }

@@ -1,7 +1,9 @@
 #include "runtime/record/objects.h"
 
 #include "format/random.h"
+#include "runtime/check/checking.h"
 
+#include <pthread.h>
 #include <stdlib.h>
 
 /*
@@ -39,10 +41,27 @@ static int64_t first_gap(struct vmt_objects *objects)
     return one < other ? one : other;
 }
 
+static uint8_t every_slot[VMTAP_SAMPLED_SLOTS_];
+
+static void fill_every_slot(void)
+{
+    memset(every_slot, 1, sizeof every_slot);
+}
+
+const uint8_t *vmt_objects_every_slot(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, fill_every_slot);
+    return every_slot;
+}
+
 void vmt_objects_configure(struct vmt_objects **objects, struct vmtap_context *context,
                            struct vmt_emitter *emitter, bool fresh)
 {
     uint64_t mean = emitter->settings.alloc_bytes;
+    /* The check must hear of every object, so a recording beside it gets them all too. */
+    if (vmt_checking && mean)
+        mean = 1;
     if (*objects && (fresh || !mean)) {
         free((*objects)->addresses);
         free(*objects);
@@ -61,7 +80,9 @@ void vmt_objects_configure(struct vmt_objects **objects, struct vmtap_context *c
             vmt_spool_no_memory(emitter->settings.spool);
         }
     }
-    context->sampled_ = *objects ? (*objects)->filter : NULL;
+    context->sampled_ = *objects       ? (*objects)->filter
+                        : vmt_checking ? vmt_objects_every_slot()
+                                       : NULL;
 }
 
 static size_t home_of(const struct vmt_objects *objects, uint64_t address)

@@ -2,6 +2,7 @@
 
 #include "format/heap.h"
 #include "format/label.h"
+#include "runtime/check/checking.h"
 
 #include <stdlib.h>
 
@@ -36,7 +37,7 @@ const char *vmt_overlays_phase_label(struct vmt_overlays *overlays, const char *
 /* While the host has frames, the library must hear of the unwinds that remove them. */
 static void listen_for_host(const struct vmt_overlays *overlays)
 {
-    bool any = false;
+    bool any = vmt_checking;
     for (size_t index = 0; index < overlays->count && !any; index++)
         any = overlays->at[index].kind == VMT_HOST;
     VMTAP_STORE_(overlays->context->wants_, any ? VMTAP_WANTS_EVENTS_ : 0);
