@@ -42,7 +42,7 @@ function workloads.trees(scale)
   for _ = 1, 300 * scale do tree(12) end
 end
 
--- A real program: mostly interpreted, with many short traces.
+-- A real program from its start, when most of the time is the JIT's own.
 function workloads.luacheck(scale)
   local source = assert(io.open "/usr/share/lua/5.1/pl/xml.lua"):read "*a"
   for _ = 1, math.ceil(4 * scale) do require "luacheck".check_strings {source} end

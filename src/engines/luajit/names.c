@@ -4,6 +4,7 @@
 #include "lj_lex.h"
 
 #include <inttypes.h>
+#include <limits.h>
 #include <pthread.h>
 #include <stdio.h>
 
@@ -97,7 +98,8 @@ static bool is_named(const char *chunkname)
     return *chunkname == '@' || is_path(chunkname);
 }
 
-/* The functions of chunks without a name are told apart by their bytecode. */
+/* Functions whose chunk has no name, or whose lines were stripped, are told apart by their
+ * bytecode. */
 void lj_tap_label(GCproto *proto, const TapName *name)
 {
     const char *chunkname = proto_chunknamestr(proto);
@@ -105,7 +107,7 @@ void lj_tap_label(GCproto *proto, const TapName *name)
     char unnamed[TAP_SOURCE_BYTES + sizeof "#0123456789ab"];
     const char *file = tap_file(chunkname, buffer);
     const char *path = unnamed;
-    if (is_named(chunkname))
+    if (is_named(chunkname) && (name || proto->firstline || proto->numline))
         path = tap_source(chunkname, buffer);
     else
         snprintf(unnamed, sizeof unnamed, "%.*s#%012" PRIx64, TAP_SOURCE_BYTES, file,

@@ -19,6 +19,7 @@ struct walker {
     uint64_t mark;   /* a frame that stands for no function, to lie on the innermost; or 0 */
 };
 
+/* NOLINTNEXTLINE(bugprone-sizeof-expression): it reads pointers too */
 #define READ(to, from) vmtap_walk_read(walk, &(to), (const void *)(from), sizeof(to))
 #define READ_FIELD(to, type, object, field) READ(to, (uintptr_t)(object) + offsetof(type, field))
 
