@@ -369,6 +369,8 @@ static bool judge_walks(struct hearing *hearing, bool executing, struct vmt_walk
     unsigned type = finding->event.type;
     /* Until its first call, an engine may be one that reports none. */
     bool compares = (model->entries || type == VMT_ON_ENTRY) && type != VMTAP_ON_FRAME_;
+    /* One that began late may have missed returns, and catch up by an unwind. */
+    compares &= !(model->late && type == VMTAP_ON_UNWIND_);
     bool of_stack = type == VMT_ON_ENTRY || type == VMT_ON_RETURN || type == VMTAP_ON_UNWIND_ ||
                     type == VMTAP_ON_SWITCH_ || type == VMTAP_ON_POLL_;
     bool must_succeed = compares && executing && of_stack;
