@@ -73,8 +73,7 @@ void vmt_py_review(void)
     PyObject *type, *value, *traceback;
     PyErr_Fetch(&type, &value, &traceback);
     /* First, as other threads may run meanwhile. */
-    if (!vmt_py.stopped && demand())
-        vmt_py_stop_inlining_subscripts();
+    vmt_py_stop_inlining(!vmt_py.stopped && demand());
 
     unsigned wanted = vmt_py.stopped ? 0 : demand();
     bool had_sites = vmt_py.hooked && (served & ~UNSETTLED);

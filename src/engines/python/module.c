@@ -75,7 +75,7 @@ static PyObject *start(PyObject *module, PyObject *arguments, PyObject *keywords
         valid = take_option(&options, key, value, texts);
     PyObject *result = NULL;
     if (valid) {
-        vmt_py_stop_inlining_subscripts();
+        vmt_py_stop_inlining(true);
         arrive();
         result =
             answer(vmtap_start(&options), keywords ? PyDict_GetItemString(keywords, "path") : NULL);

@@ -135,9 +135,10 @@ bool vmt_py_collector_open(void);
 bool vmt_py_watch_collector(bool wanted);
 void vmt_py_watch_heap(bool wanted);
 
-/* subscripts.c */
+/* inlining.c */
 
-void vmt_py_stop_inlining_subscripts(void);
+/* Other threads may run meanwhile. */
+void vmt_py_stop_inlining(bool stop);
 
 /* hooks.c */
 

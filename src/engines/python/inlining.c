@@ -1,13 +1,13 @@
-/*
- * CPython 3.11 inlines the call of a __getitem__ even while a frame hook is set, which hides it.
- *
- * It does so only for a function whose version fits in 16 bits. Versions are handed out in order,
- * when a call is first specialised. So those are used up, and each __getitem__ loses its own.
+/* Two versions of CPython inline one kind of call even while a frame hook is set, which hides it.
  */
 #include "tap.h"
 
 #if PY_MINOR_VERSION == 11
 
+/*
+ * It is __getitem__, if the function's version fits in 16 bits. Versions are handed out in order,
+ * when a call is first specialised. So those are used up, and each __getitem__ loses its own.
+ */
 #include <opcode.h>
 
 static _Py_CODEUNIT *find_subscript(PyObject *function)
@@ -52,10 +52,10 @@ static void withdraw_versions(PyTypeObject *type, PyObject *name)
     }
 }
 
-void vmt_py_stop_inlining_subscripts(void)
+void vmt_py_stop_inlining(bool stop)
 {
     static bool done;
-    if (done)
+    if (done || !stop)
         return;
     done = true;
     PyThreadState *state = PyThreadState_Get();
@@ -84,10 +84,62 @@ void vmt_py_stop_inlining_subscripts(void)
     PyThreadState_LeaveTracing(state);
 }
 
+#elif PY_MINOR_VERSION == 13
+
+/* It is __init__, if the class has the usual allocator. So each gets another that does the same. */
+static bool stopped;
+static initproc init_type;
+
+static PyObject *allocate(PyTypeObject *type, Py_ssize_t items)
+{
+    return PyType_GenericAlloc(type, items);
+}
+
+static void set_allocator(PyTypeObject *type)
+{
+    if (Py_IS_TYPE(type, &PyType_Type) && (type->tp_flags & Py_TPFLAGS_INLINE_VALUES) &&
+        type->tp_alloc == (stopped ? PyType_GenericAlloc : allocate)) {
+        type->tp_alloc = stopped ? allocate : PyType_GenericAlloc;
+        PyType_Modified(type);
+    }
+}
+
+static void set_allocators(PyTypeObject *type)
+{
+    PyObject *subclasses =
+        PyObject_CallMethod((PyObject *)&PyType_Type, "__subclasses__", "O", type);
+    set_allocator(type);
+    for (Py_ssize_t at = 0; subclasses && at < PyList_GET_SIZE(subclasses); at++)
+        if (((PyTypeObject *)PyList_GET_ITEM(subclasses, at))->tp_base == type)
+            set_allocators((PyTypeObject *)PyList_GET_ITEM(subclasses, at));
+    Py_XDECREF(subclasses);
+    PyErr_Clear();
+}
+
+static int init_new_class(PyObject *type, PyObject *arguments, PyObject *keywords)
+{
+    if (PyInterpreterState_Get() == vmt_py.interpreter)
+        set_allocator((PyTypeObject *)type);
+    return init_type(type, arguments, keywords);
+}
+
+void vmt_py_stop_inlining(bool stop)
+{
+    /* At exit, nothing is worth putting back. */
+    if (stop == stopped || vmt_py.stopped)
+        return;
+    stopped = stop;
+    if (!init_type)
+        init_type = PyType_Type.tp_init;
+    PyType_Type.tp_init = stop ? init_new_class : init_type;
+    set_allocators(&PyBaseObject_Type);
+}
+
 #else
 
-void vmt_py_stop_inlining_subscripts(void)
+void vmt_py_stop_inlining(bool stop)
 {
+    (void)stop;
 }
 
 #endif
