@@ -111,14 +111,16 @@ static bool accept_python(struct vmt_tracer *tracer, struct vmt_tracer_options *
     if (options->only_samples || options->alloc_bytes)
         return fail(tracer,
                     "process %d is CPython, whose probes give only %s; try vmtap record --trace "
-                    "-p %d",
+                    "-p %d, or start it with vmtap run --python",
                     pid, calls ? "calls and GC pauses" : "GC pauses", pid);
     if (!calls)
         vmt_note("process %d is a CPython with no call probes, like every one since 3.12: the "
-                 "recording will hold its GC pauses and no functions",
+                 "recording will hold its GC pauses and no functions; start it with vmtap run "
+                 "--python",
                  pid);
     else if (!options->trace)
-        vmt_note("CPython publishes no stack to sample, so every call is traced, which slows it");
+        vmt_note("CPython publishes no stack to sample, so every call is traced, which slows it; "
+                 "to sample it, start it with vmtap run --python");
     options->trace = true;
     return true;
 }
