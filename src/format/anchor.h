@@ -31,7 +31,7 @@ struct vmt_contexts_anchor {
     uint32_t life;       /* 32 bits: 0 if it is open, 1 if forbidden, more if it is gone */
     uint32_t executions; /* 32 bits */
     uint32_t os_thread;  /* 64 bits; it holds while there are executions */
-    uint32_t name;       /* the text itself */
+    uint32_t name;       /* the text itself, which comes last */
 };
 
 #define VMT_THREADS_MAGIC "vmtap threads"

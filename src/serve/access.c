@@ -134,7 +134,7 @@ bool vmt_access_admits(const struct vmt_access *access, const char *user, const 
     volatile unsigned char differences = 0;
     if (!user || !password || strlen(password) > VMT_MAX_PASSWORD)
         return false;
-    memcpy(given, password, strlen(password));
+    memcpy(given, password, strlen(password) + 1);
     for (size_t at = 0; at < sizeof given; at++)
         differences |= (unsigned char)(given[at] ^ access->password[at]);
     return !differences && !strcmp(user, "vmtap");

@@ -4,30 +4,18 @@
 #include "base/message.h"
 #include "format/label.h"
 #include "output/table.h"
+#include "profile/names.h"
 
 #include <errno.h>
 #include <inttypes.h>
 #include <vmtap/stack.h>
 
-/* The path beside a label, or else the file inside it. Free it. NULL if it has neither. */
-static char *path_of(const struct vmt_seen_frame *frame)
+/* Free it. NULL for a function that has no source. */
+static char *path_of(const char *label)
 {
-    const char *label = frame->label;
-    size_t length = strlen(label);
-    const char *colon =
-        length < vmt_label_head(label)->length ? strchr(label + length + 1, ':') : NULL;
-    if (colon)
-        return frame->line || label[length - 1] == ')' ? vmt_format("%s", colon + 1) : NULL;
-    const char *file = strstr(label, " (");
-    if (!file || label[length - 1] != ')')
-        return NULL;
-    const char *end = label + length - 1;
-    const char *digits = end;
-    while (digits[-1] >= '0' && digits[-1] <= '9')
-        digits--;
-    if (digits < end && digits[-1] == ':')
-        end = digits - 1;
-    return vmt_copy_text(file + 2, (size_t)(end - file - 2));
+    struct vmt_place place = vmt_text_place(
+        &(struct vmt_text){.key = label, .key_length = vmt_label_head(label)->length});
+    return place.file ? vmt_copy_text(place.file, place.file_length) : NULL;
 }
 
 static void put_id(struct vmt_sheet *sheet, const char *key, const char *words, uint64_t id)
@@ -37,7 +25,7 @@ static void put_id(struct vmt_sheet *sheet, const char *key, const char *words, 
 
 static void put_frame(struct vmt_sheet *sheet, const struct vmt_seen_frame *frame)
 {
-    char *path = frame->label[0] ? path_of(frame) : NULL;
+    char *path = path_of(frame->label);
     vmt_begin_row(sheet);
     vmt_put_text(sheet, "label", "    ", VMT_PROSE, frame->label);
     if (path)

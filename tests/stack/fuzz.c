@@ -9,6 +9,7 @@
 #include "attach/contexts.h"
 #include "attach/readings.h"
 #include "base/child.h"
+#include "base/text.h"
 #include "format/anchor.h"
 #include "format/label.h"
 
@@ -49,7 +50,7 @@ static size_t patch_count;
 static const uint8_t *garbage;
 static size_t garbage_size;
 static bool learning;
-static size_t frames_found;
+static bool is_in_read;
 
 static void note_used(uint64_t from, size_t size)
 {
@@ -105,7 +106,10 @@ size_t fuzzed_find(const struct vmt_space *space, const char *magic, uint64_t *f
 static void check_stack(void *data, const struct vmt_read_stack *stack)
 {
     (void)data;
-    frames_found = stack->count;
+    is_in_read = stack->count > 1 &&
+                 (!strncmp(stack->frames[1].label, "read ", 5) ||
+                  !strncmp(stack->frames[1].label, "hangs.read ", 11)) &&
+                 !strchr(stack->frames[0].label, '(');
     for (size_t at = 0; at < stack->count; at++)
         if (at == 1024 || stack->frames[at].length > VMTAP_LABEL_BYTES_ ||
             !vmt_label_is_sound(stack->frames[at].label, stack->frames[at].length))
@@ -171,9 +175,9 @@ static void add_target(const struct vmtap_walker *walker, char *const *command)
     if (pid < 0 || read(output[0], ready, sizeof ready) <= 0)
         abort();
     target = &targets[target_count++];
-    *target = (struct target){walker, vmt_must(vmt_space_of_process(pid, false))};
-    /* Until it is in the read, five frames deep. */
-    for (int tries = 0; tries == 0 || frames_found != 5; tries++) {
+    *target =
+        (struct target){.walker = walker, .space = vmt_must(vmt_space_of_process(pid, false))};
+    for (int tries = 0; tries == 0 || !is_in_read; tries++) {
         if (tries == 600)
             abort();
         usleep(100000);
@@ -188,12 +192,24 @@ static void add_target(const struct vmtap_walker *walker, char *const *command)
 int LLVMFuzzerInitialize(int *argc, char ***argv)
 {
     (void)argc, (void)argv;
+    char *lua = vmt_format("%s/tests/stack/hang.lua", getenv("VMTAP_SOURCE"));
+    char *js = vmt_format("%s/tests/stack/hang.js", getenv("VMTAP_SOURCE"));
     if (&fuzzed_lua)
-        add_target(fuzzed_lua, (char *[]){"out/vmtap-lua", HERE "/hang.lua", "read", NULL});
+        add_target(fuzzed_lua, (char *[]){"out/vmtap-lua", lua, "read", NULL});
     if (&fuzzed_quickjs)
-        add_target(fuzzed_quickjs,
-                   (char *[]){"out/vmtap-qjs", "--std", HERE "/hang.js", "read", NULL});
+        add_target(fuzzed_quickjs, (char *[]){"out/vmtap-qjs", "--std", js, "read", NULL});
+    free(lua);
+    free(js);
     return 0;
+}
+
+static bool has_failed;
+
+/* This memory never changes, so the readings after one that failed would only take time. */
+static int walk_until_failure(struct vmtap_context *context, struct vmtap_walk *walk)
+{
+    has_failed = has_failed || target->walker->walk(context, walk) != 0;
+    return has_failed ? -1 : 0;
 }
 
 /* A patch is a kind, two bytes that choose a word, and a value. */
@@ -228,6 +244,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     for (size_t at = 1; !garbage && at + PATCH_BYTES <= size && patch_count < MAX_PATCHES;
          at += PATCH_BYTES)
         add_patch(bytes + at);
-    read_all(target->walker);
+    has_failed = false;
+    read_all(&(struct vmtap_walker){.walk = walk_until_failure});
     return 0;
 }

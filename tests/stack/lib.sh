@@ -1,9 +1,16 @@
 # shellcheck shell=bash
 # Targets for `vmtap stack`, for the tests and the benchmark.
 
-# start COMMAND...: sets `target` once it prints `ready`. Its input is descriptor 9.
+end_target() {
+    [ -z "${target:-}" ] || { kill -KILL "$target" && wait "$target"; } 2>/dev/null || true
+    target=
+}
+
+# start COMMAND...: ends the last target, and sets `target` once this one prints `ready`. Its input
+# is descriptor 9.
 start() {
     need_feature VMT_LINUX "what only Linux has"
+    end_target
     rm -f input
     mkfifo input
     : >output
@@ -38,9 +45,8 @@ frames() {
         join(" ")] | join(" < ")'
 }
 
-# start_hang lua|js HOW: ends the last target first.
+# start_hang lua|js HOW
 start_hang() {
-    [ -z "${target:-}" ] || { kill -KILL "$target" && wait "$target"; } 2>/dev/null || true
     [ -d "$VMTAP_BUILD/out/walkers" ] || skip "this build has no plug-ins"
     if [ "$1" = lua ]; then
         need vmtap-lua
