@@ -17,4 +17,7 @@ void vmt_objects_alloc(struct vmt_objects *objects, uint64_t address, uint64_t b
 void vmt_objects_free(struct vmt_objects *objects, uint64_t address);
 void vmt_objects_move(struct vmt_objects *objects, uint64_t from, uint64_t to);
 
+/* A `sampled_` with which a context reports every free and move. */
+const uint8_t *vmt_objects_every_slot(void);
+
 #endif
