@@ -1,6 +1,7 @@
 /*
  * events CALLS: a loop of calls that each report an entry and a return, and nothing else.
- * Prints the nanoseconds that one event took. -DLTTNG reports to LTTng-UST in place of vmtap.
+ * Prints the nanoseconds that one event took. -DLTTNG reports to LTTng-UST in place of vmtap,
+ * and -DCLOCK only reads the clock that a trace would.
  *
  * events CALLS 2 runs two contexts at once, and prints the slower.
  */
@@ -17,6 +18,13 @@
 
 static long calls;
 
+static double now(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (double)time.tv_sec * 1e9 + (double)time.tv_nsec;
+}
+
 __attribute__((noinline)) static void call(struct vmtap_context *context, uint64_t frame,
                                            const char *label)
 {
@@ -24,18 +32,16 @@ __attribute__((noinline)) static void call(struct vmtap_context *context, uint64
     (void)context;
     lttng_ust_tracepoint(peer, event, frame, label);
     lttng_ust_tracepoint(peer, event, frame, NULL);
+#elif defined(CLOCK) && defined(__x86_64__)
+    __asm__ __volatile__("rdtsc; rdtsc" : : : "rax", "rdx");
+#elif defined(CLOCK)
+    now();
+    now();
 #else
     vmtap_function_entry(context, 1, frame, 1, label);
     vmtap_function_return(context, 1, frame, 1);
 #endif
     __asm__ __volatile__("" : : "r"(context), "r"(frame), "r"(label));
-}
-
-static double now(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec * 1e9 + (double)time.tv_nsec;
 }
 
 static void *run(void *result)
