@@ -258,55 +258,70 @@ VMTAP_INLINE_ int vmtap_pending_(const struct vmtap_context *context)
 #if VMTAP_LINKED
 
 /* These two return 0 if the library is needed. */
-VMTAP_INLINE_ int vmtap_enter_inline_(struct vmtap_context *context, uint64_t thread,
+VMTAP_INLINE_ int vmtap_enter_inline_(uint64_t word, struct vmtap_context *context, uint64_t thread,
                                       uint64_t frame, uint64_t parent, const char *label,
                                       uint64_t native)
 {
-    uint64_t word = VMTAP_WORD_();
-    if (vmtap_differs_(word, &context->pushing))
-        return !vmtap_differs_(word ^ VMTAP_TRACING_, &context->pushing) &&
-               vmtap_trace_call_(context->stack, thread, frame, parent, label, native);
-    if (!vmtap_stack_is_top_(context->stack, thread, parent, 1))
+    struct vmtap_stack *stack = context->stack;
+    if (VMTAP_LIKELY_(!vmtap_differs_(word ^ VMTAP_TRACING_, &context->pushing)))
+        return vmtap_trace_call_(stack, thread, frame, parent, label, native);
+    if (VMTAP_UNLIKELY_(vmtap_differs_(word, &context->pushing)) ||
+        !vmtap_stack_is_top_(stack, thread, parent, 1))
         return 0;
-    vmtap_stack_push_(context->stack, context->stack->depth, label, frame, native);
+    vmtap_stack_push_(stack, (uint32_t)stack->depth, label, frame, native);
     return 1;
 }
 
-VMTAP_INLINE_ int vmtap_leave_inline_(struct vmtap_context *context, uint64_t thread,
-                                      uint64_t frame)
+VMTAP_INLINE_ int vmtap_leave_inline_(uint64_t word, struct vmtap_context *context, uint64_t thread,
+                                      uint64_t frame, uint64_t parent)
 {
-    uint64_t word = VMTAP_WORD_();
-    if (vmtap_differs_(word, &context->pushing))
-        return !vmtap_differs_(word ^ VMTAP_TRACING_, &context->pushing) &&
-               vmtap_trace_return_(context->stack, thread, frame);
-    if (!vmtap_stack_is_top_(context->stack, thread, frame, 0))
+    struct vmtap_stack *stack = context->stack;
+    (void)parent;
+    if (VMTAP_LIKELY_(!vmtap_differs_(word ^ VMTAP_TRACING_, &context->pushing)))
+        return vmtap_trace_return_(stack, thread, frame);
+    if (VMTAP_UNLIKELY_(vmtap_differs_(word, &context->pushing)) ||
+        !vmtap_stack_is_top_(stack, thread, frame, 0))
         return 0;
-    VMTAP_STORE_(context->stack->depth, context->stack->depth - 1);
+    VMTAP_STORE_(stack->depth, stack->depth - 1);
     return 1;
+}
+
+VMTAP_INLINE_ const uint64_t *vmtap_quiet_of_(const struct vmtap_context *context)
+{
+    return &context->quiet;
 }
 
 /* What follows loads its arguments afresh, so that no register is kept for them. */
 #define VMTAP_AFRESH_() __asm__ __volatile__("" : : : "memory")
 
-#define VMTAP_ENTER_(context, thread, frame, parent, label, native)                                \
-    VMTAP_AFRESH_();                                                                               \
-    if (VMTAP_UNLIKELY_(!vmtap_enter_inline_(context, thread, frame, parent, label, native))) {    \
-        VMTAP_AFRESH_();                                                                           \
-        vmtap_on_entry_(context, thread, frame, parent, label, native);                            \
-    }
-
-#define VMTAP_LEAVE_(context, thread, frame, parent)                                               \
-    VMTAP_AFRESH_();                                                                               \
-    if (VMTAP_UNLIKELY_(!vmtap_leave_inline_(context, thread, frame))) {                           \
-        VMTAP_AFRESH_();                                                                           \
-        vmtap_on_return_(context, thread, frame, parent);                                          \
-    }
+#define VMTAP_CHANGE_STACK_(context, inline_, library, ...)                                        \
+    do {                                                                                           \
+        uint64_t vmtap_seen_ = VMTAP_WORD_();                                                      \
+        if (VMTAP_UNLIKELY_(vmtap_differs_(vmtap_seen_, vmtap_quiet_of_(context)))) {              \
+            VMTAP_AFRESH_();                                                                       \
+            if (VMTAP_UNLIKELY_(!inline_(vmtap_seen_, context, __VA_ARGS__))) {                    \
+                VMTAP_AFRESH_();                                                                   \
+                library(context, __VA_ARGS__);                                                     \
+            }                                                                                      \
+        }                                                                                          \
+    } while (0)
 
 #else
 
-#define VMTAP_ENTER_(context, thread, frame, parent, label, native)                                \
-    (void)(thread), (void)(frame), (void)(parent), (void)(label), (void)(native);
-#define VMTAP_LEAVE_(context, thread, frame, parent) (void)(thread), (void)(frame), (void)(parent);
+VMTAP_INLINE_ void vmtap_enter_inline_(uint64_t thread, uint64_t frame, uint64_t parent,
+                                       const char *label, uint64_t native)
+{
+    (void)thread, (void)frame, (void)parent, (void)label, (void)native;
+}
+
+VMTAP_INLINE_ void vmtap_leave_inline_(uint64_t thread, uint64_t frame, uint64_t parent)
+{
+    (void)thread, (void)frame, (void)parent;
+}
+
+/* It checks the arguments' types, and evaluates none. */
+#define VMTAP_CHANGE_STACK_(context, inline_, library, ...)                                        \
+    (vmtap_pending_(context) ? inline_(__VA_ARGS__) : (void)0)
 
 #endif
 
@@ -329,17 +344,15 @@ VMTAP_INLINE_ int vmtap_leave_inline_(struct vmtap_context *context, uint64_t th
 #define VMTAP_ENTRY(context, thread, frame, parent, label, native)                                 \
     do {                                                                                           \
         VMTAP_FUNCTION_ENTRY(VMTAP_ID(context), thread, frame, parent, VMTAP_TEXT_(label));        \
-        if (VMTAP_UNLIKELY_(vmtap_pending_(context))) {                                            \
-            VMTAP_ENTER_(context, thread, frame, parent, label, native)                            \
-        }                                                                                          \
+        VMTAP_CHANGE_STACK_(context, vmtap_enter_inline_, vmtap_on_entry_, thread, frame, parent,  \
+                            label, native);                                                        \
     } while (0)
 
 #define VMTAP_RETURN(context, thread, frame, parent)                                               \
     do {                                                                                           \
         VMTAP_FUNCTION_RETURN(VMTAP_ID(context), thread, frame, parent);                           \
-        if (VMTAP_UNLIKELY_(vmtap_pending_(context))) {                                            \
-            VMTAP_LEAVE_(context, thread, frame, parent)                                           \
-        }                                                                                          \
+        VMTAP_CHANGE_STACK_(context, vmtap_leave_inline_, vmtap_on_return_, thread, frame,         \
+                            parent);                                                               \
     } while (0)
 
 /* For an engine whose labels cost a look-up: while this is 0, the entry can be skipped. */

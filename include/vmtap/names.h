@@ -32,7 +32,7 @@ VMTAP_INLINE_ struct vmtap_name_ *vmtap_names_slot_(struct vmtap_name_ *slots, u
                                                     uint64_t address)
 {
     uint32_t slot = VMTAP_NAME_SLOT_(address, mask);
-    while (slots[slot].address != address && slots[slot].address)
+    while (VMTAP_UNLIKELY_(slots[slot].address != address) && slots[slot].address)
         slot = (slot + 1) & mask;
     return &slots[slot];
 }

@@ -58,17 +58,22 @@ VMTAP_INLINE_ uint64_t vmtap_native_(void)
 }
 
 /* `depth` is the stack's own, and below the capacity. */
-VMTAP_INLINE_ void vmtap_stack_push_(struct vmtap_stack *stack, int32_t depth, const char *label,
+VMTAP_INLINE_ void vmtap_stack_push_(struct vmtap_stack *stack, size_t depth, const char *label,
                                      uint64_t frame, uint64_t native)
 {
     struct vmtap_stack_entry *entry = &stack->entries[depth];
+#ifdef __x86_64__
+    /* Compilers make three instructions of the other form. */
+    __asm__ __volatile__("{incl %0|inc %0}" : "+m"(stack->sequence) : : "cc");
+#else
     VMTAP_STORE_(stack->sequence, stack->sequence + 1);
+#endif
     /* Each release keeps the new sequence before the entry, for a reader's step 3. */
     __atomic_store_n(&entry->label, VMTAP_ID(label), __ATOMIC_RELEASE);
     __atomic_store_n(&entry->frame, frame, __ATOMIC_RELEASE);
     __atomic_store_n(&entry->native, native, __ATOMIC_RELEASE);
     /* Keeps the entry before the depth, for a reader's step 1. */
-    __atomic_store_n(&stack->depth, depth + 1, __ATOMIC_RELEASE);
+    __atomic_store_n(&stack->depth, (int32_t)depth + 1, __ATOMIC_RELEASE);
 }
 
 /* Is `frame` of `thread` the top entry, with `spare` free entries above it? */
@@ -76,8 +81,10 @@ VMTAP_INLINE_ int vmtap_stack_is_top_(const struct vmtap_stack *stack, uint64_t 
                                       uint64_t frame, int32_t spare)
 {
     int32_t depth = stack->depth;
-    return depth > stack->base && depth <= VMTAP_STACK_CAPACITY - spare &&
-           stack->thread == thread && stack->entries[depth - 1].frame == frame;
+    return VMTAP_LIKELY_(depth > stack->base) &&
+           VMTAP_LIKELY_(depth <= VMTAP_STACK_CAPACITY - spare) &&
+           VMTAP_LIKELY_(stack->thread == thread) &&
+           VMTAP_LIKELY_(stack->entries[depth - 1].frame == frame);
 }
 
 #endif

@@ -57,6 +57,11 @@ void vmt_encode_stack(struct vmt_encoder *encoder, uint64_t time, uint64_t keep,
     finish(encoder, VMT_STACK, time, at);
 }
 
+void vmt_encode_thread(struct vmt_encoder *encoder, uint64_t time, uint64_t id)
+{
+    finish(encoder, VMT_THREAD, time, vmt_put_varint(begin(encoder, time), id));
+}
+
 void vmt_encode_sample(struct vmt_encoder *encoder, const struct vmt_record *record)
 {
     uint8_t *at = vmt_put_varint(begin(encoder, record->time), record->as.sample.weight);

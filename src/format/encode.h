@@ -31,7 +31,8 @@ void vmt_encode_record(struct vmt_encoder *encoder, const struct vmt_record *rec
 
 void vmt_encode_stack(struct vmt_encoder *encoder, uint64_t time, uint64_t keep,
                       const uint32_t *labels, size_t count);
-/* As vmt_encode_record(), but faster. */
+/* These two are as vmt_encode_record(), but faster. */
+void vmt_encode_thread(struct vmt_encoder *encoder, uint64_t time, uint64_t id);
 void vmt_encode_sample(struct vmt_encoder *encoder, const struct vmt_record *record);
 
 /* Writes a record of stream 0, with no tail, as a block of its own. Safe in a signal handler. */

@@ -97,6 +97,16 @@ bool vmt_stream_show(struct vmt_stream *stream, uint64_t time, uint32_t frames, 
     return true;
 }
 
+bool vmt_stream_thread(struct vmt_stream *stream, uint64_t time, uint64_t id)
+{
+    if (!has_room_for_label(stream, NULL))
+        return false;
+    vmt_encode_thread(&stream->encoder, time, id);
+    vmt_stream_commit(stream, stream->encoder.at);
+    stream->context.as.context.thread = id;
+    return true;
+}
+
 static struct pending measure(const struct vmt_record *record, const struct vmt_stack *stack)
 {
     struct pending pending;
@@ -164,13 +174,14 @@ static void renew_cache(struct vmt_stream *stream)
     while (slots < LARGEST_CACHE && slots * 2 * sizeof *stream->cache <= stream->block->size)
         slots *= 2;
     struct vmtap_traced_label_ *cache =
-        slots != stream->cache_mask + 1 ? vmt_heap_new(slots * sizeof *cache) : NULL;
+        slots != stream->cache_mask + 1 ? vmt_heap_zeroed(slots, sizeof *cache) : NULL;
     if (cache) {
         vmt_heap_free(stream->cache);
         stream->cache = cache;
         stream->cache_mask = slots - 1;
+    } else {
+        memset(stream->cache, 0, (stream->cache_mask + 1) * sizeof *cache);
     }
-    memset(stream->cache, 0, (stream->cache_mask + 1) * sizeof *cache);
 }
 
 static bool fit_stack(struct vmt_stream *stream, size_t depth)
@@ -199,12 +210,23 @@ static void shrink_if_slow(struct vmt_stream *stream)
         stream->next_size = size > SMALL_ENOUGH ? size / 4 : size;
 }
 
+/* Each size on the way up costs fresh pages and every label again, so a fast stream skips them. */
+static void leap_if_fast(struct vmt_stream *stream)
+{
+    enum { FAST_NANOSECONDS = 2000000, LARGE_ENOUGH = 16 << 10 };
+    if (stream->block->size >= LARGE_ENOUGH &&
+        stream->encoder.time - stream->context.time < FAST_NANOSECONDS)
+        stream->next_size = VMT_MAX_CHUNK;
+}
+
 static bool open_block(struct vmt_stream *stream, const struct pending *pending)
 {
     /* A block takes up where the last one ended, so that a trace loses no time between them. */
     bool continues = stream->block != NULL;
-    if (continues)
+    if (continues) {
         shrink_if_slow(stream);
+        leap_if_fast(stream);
+    }
     stream->context.time = continues ? stream->encoder.time : pending->record->time;
     struct pending head = measure(&stream->context, NULL);
     seal(stream);

@@ -100,7 +100,54 @@ static inline bool vmt_stream_return(struct vmt_stream *stream, uint64_t time)
     return true;
 }
 
+/* A return and a call at once, of a label that the block has. The stream must have a frame. */
+static inline bool vmt_stream_call_instead(struct vmt_stream *stream, uint64_t time,
+                                           const char *label)
+{
+    uint64_t id = vmtap_label_id(label);
+    uint64_t step = time - stream->encoder.time;
+    const struct vmtap_traced_label_ *cached = &stream->cache[id & stream->cache_mask];
+    uint8_t *at = stream->encoder.at;
+    if ((uintptr_t)at + 6 > (uintptr_t)stream->end || step >= VMT_SHORT_TIME || cached->id != id)
+        return false;
+    uint32_t call = (uint32_t)cached->call;
+    stream->encoder.time = time;
+    stream->shown[stream->depth - 1] = id;
+    vmt_put16(at, VMT_FORM_RETURN | (uint32_t)step << 2);
+    vmt_put32(at + 2, call);
+    vmt_stream_commit(stream, at + 6);
+    return true;
+}
+
+/* A number below 2^14 as a varint of two bytes, even where one would do. */
+static inline uint32_t vmt_wide_varint(uint32_t value)
+{
+    return value + (value & 0x3f80) + 0x80;
+}
+
+/* The same, but it counts no call: a VMT_STACK record whose length is known beforehand. */
+static inline bool vmt_stream_show_instead(struct vmt_stream *stream, uint64_t time,
+                                           const char *label)
+{
+    uint64_t id = vmtap_label_id(label);
+    uint64_t step = time - stream->encoder.time;
+    const struct vmtap_traced_label_ *cached = &stream->cache[id & stream->cache_mask];
+    uint8_t *at = stream->encoder.at;
+    uint32_t number = (uint32_t)cached->call >> 16;
+    if ((uintptr_t)at + 8 > (uintptr_t)stream->end || step >= 1 << 13 || cached->id != id ||
+        number >= 1 << 14)
+        return false;
+    uint32_t keep = stream->depth - 1;
+    stream->encoder.time = time;
+    stream->shown[keep] = id;
+    vmt_put32(at, VMT_STACK << 2 | 6 << 8 | vmt_wide_varint((uint32_t)step * 2) << 16);
+    vmt_put32(at + 4, vmt_wide_varint(keep) | vmt_wide_varint(number) << 16);
+    vmt_stream_commit(stream, at + 8);
+    return true;
+}
+
 /* Drops the top `frames`, then pushes `label` unless it is NULL, and counts no call. */
 bool vmt_stream_show(struct vmt_stream *stream, uint64_t time, uint32_t frames, const char *label);
+bool vmt_stream_thread(struct vmt_stream *stream, uint64_t time, uint64_t id);
 
 #endif

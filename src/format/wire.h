@@ -4,20 +4,22 @@
 
 #include "format/records.h"
 
+#include <string.h>
+
 enum { VMT_MAX_VARINT = 10 };
 
+/* Compilers merge the stores of single bytes only now and then. */
 static inline void vmt_put16(uint8_t *at, uint32_t value)
 {
-    at[0] = (uint8_t)value;
-    at[1] = (uint8_t)(value >> 8);
+    uint16_t bytes = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? __builtin_bswap16((uint16_t)value)
+                                                            : (uint16_t)value;
+    memcpy(at, &bytes, sizeof bytes);
 }
 
 static inline void vmt_put32(uint8_t *at, uint32_t value)
 {
-    at[0] = (uint8_t)value;
-    at[1] = (uint8_t)(value >> 8);
-    at[2] = (uint8_t)(value >> 16);
-    at[3] = (uint8_t)(value >> 24);
+    uint32_t bytes = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? __builtin_bswap32(value) : value;
+    memcpy(at, &bytes, sizeof bytes);
 }
 
 static inline uint32_t vmt_get16(const uint8_t *at)

@@ -99,13 +99,47 @@ __attribute__((noinline)) static void return_traced(struct vmtap_context *contex
 }
 
 /* These two try the cursor for an engine that was compiled without <vmtap/trace.h>. */
+__attribute__((noinline)) static void enter_by_cursor(struct vmtap_context *context,
+                                                      uint64_t thread, uint64_t frame,
+                                                      uint64_t parent, const char *label,
+                                                      uint64_t native)
+{
+    if (!vmtap_trace_call_(context->stack, thread, frame, parent, label, native))
+        enter_traced(context, thread, frame, parent, label, native);
+}
+
+__attribute__((noinline)) static void
+return_by_cursor(struct vmtap_context *context, uint64_t thread, uint64_t frame, uint64_t parent)
+{
+    if (!vmtap_trace_return_(context->stack, thread, frame))
+        return_traced(context, thread, frame, parent);
+}
+
+__attribute__((noinline)) static void enter_deep(struct vmtap_context *context, uint64_t thread,
+                                                 uint64_t frame, uint64_t parent, const char *label,
+                                                 uint64_t native)
+{
+    if (!vmt_trace_deep_call(&context->state_->emitter.trace, context->stack, thread, frame, parent,
+                             label, native))
+        enter_traced(context, thread, frame, parent, label, native);
+}
+
+__attribute__((noinline)) static void return_deep(struct vmtap_context *context, uint64_t thread,
+                                                  uint64_t frame, uint64_t parent)
+{
+    if (!vmt_trace_deep_return(&context->state_->emitter.trace, context->stack, thread, frame))
+        return_traced(context, thread, frame, parent);
+}
+
 void vmtap_on_entry_(struct vmtap_context *context, uint64_t thread, uint64_t frame,
                      uint64_t parent, const char *label, uint64_t native)
 {
     if (!is_tracing(context->state_))
         enter_slowly(context, thread, frame, parent, label, native);
-    else if (!vmtap_trace_call_(context->stack, thread, frame, parent, label, native))
-        enter_traced(context, thread, frame, parent, label, native);
+    else if (context->stack->depth > VMTAP_STACK_CAPACITY)
+        enter_deep(context, thread, frame, parent, label, native);
+    else
+        enter_by_cursor(context, thread, frame, parent, label, native);
 }
 
 void vmtap_on_return_(struct vmtap_context *context, uint64_t thread, uint64_t frame,
@@ -113,8 +147,10 @@ void vmtap_on_return_(struct vmtap_context *context, uint64_t thread, uint64_t f
 {
     if (!is_tracing(context->state_))
         return_slowly(context, thread, frame, parent);
-    else if (!vmtap_trace_return_(context->stack, thread, frame))
-        return_traced(context, thread, frame, parent);
+    else if (context->stack->depth > VMTAP_STACK_CAPACITY)
+        return_deep(context, thread, frame, parent);
+    else
+        return_by_cursor(context, thread, frame, parent);
 }
 
 static void on_switch(vmt_state *state, const struct event *event)

@@ -146,6 +146,7 @@ static void set_thresholds(vmt_state *state, uint64_t word)
     uint64_t quiet = VMT_NEVER;
     uint64_t pushing = VMT_NEVER;
     uint64_t tracing = VMT_NEVER;
+    state->emitter.trace.taken_back = NULL;
     if ((state->tracers.attached.all && !vmt_heartbeat_runs()) || vmt_checking) {
         /* Every site must call. */
     } else if (!vmt_records(settings, VMT_MODES_WITH_CALLS)) {

@@ -95,6 +95,7 @@ void vmt_emit_at(struct vmt_emitter *emitter, const struct vmt_record *record,
         return;
     if (emitter->settings.mode & VMT_MODES_WITH_CALLS)
         vmt_trace_take_back(&emitter->trace);
+    emitter->trace.taken_back = NULL;
     /* A call's own frame must not be shown before the call is counted. */
     struct vmt_stack_view before;
     bool is_call = view && record->type == VMT_CALL;
@@ -142,18 +143,21 @@ void vmt_emit_end(struct vmt_emitter *emitter, struct vmt_record *record)
 
 void vmt_emit_trace(struct vmt_emitter *emitter, enum vmt_type type)
 {
-    struct vmt_record record = {.type = type};
-    if (!vmt_emitter_stream(emitter))
+    struct vmt_stream *stream = vmt_emitter_stream(emitter);
+    if (!stream)
+        return;
+    const union vmt_fields *known = &stream->context.as;
+    bool runs_as_before = stream->block && !emitter->paused_at &&
+                          known->context.running == time_counts(emitter) &&
+                          known->context.os_thread == emitter->run->os_thread;
+    if (runs_as_before && vmt_trace_follow(&emitter->trace, stream, type == VMT_CALL))
         return;
     struct vmt_stack_view view;
     vmt_stack_now(emitter->stack, &(struct vmt_viewpoint){.after_event = true}, &view);
-    if (type == VMT_CALL && view.stack.depth == 0)
-        record.type = VMT_STACK;
     /* A coarse trace reads the clock only to say from when and until when it runs. */
-    const struct vmt_stream *stream = emitter->stream;
-    bool timeless = (emitter->settings.mode & VMT_MODE_COARSE) && stream->block &&
-                    !emitter->paused_at &&
-                    stream->context.as.context.running == time_counts(emitter);
-    record.time = timeless ? stream->encoder.time : vmt_clock_now(&emitter->settings.clock);
+    bool timeless = runs_as_before && (emitter->settings.mode & VMT_MODE_COARSE);
+    struct vmt_record record = {
+        .type = type == VMT_CALL && view.stack.depth == 0 ? VMT_STACK : type,
+        .time = timeless ? stream->encoder.time : vmt_clock_now(&emitter->settings.clock)};
     vmt_emit_at(emitter, &record, &view);
 }

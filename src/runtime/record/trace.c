@@ -51,6 +51,7 @@ static inline void close_cursor(struct vmt_call_trace *trace)
     trace->opened_at = stack->depth;
     stream->depth += (uint32_t)(stack->depth - opened_at);
     cursor->committed = &cursor->limit;
+    cursor->rate = cursor->deepest = 0;
 }
 
 void vmt_trace_lend(struct vmt_call_trace *trace, struct vmt_stream *stream,
@@ -65,6 +66,7 @@ void vmt_trace_lend(struct vmt_call_trace *trace, struct vmt_stream *stream,
                                      .pseudo = pseudo,
                                      .clock = settings->clock,
                                      .coarse = settings->mode & VMT_MODE_COARSE};
+    trace->quick = trace->coarse || trace->clock.scale;
     open_cursor(trace);
 }
 
@@ -75,6 +77,9 @@ void vmt_trace_take_back(struct vmt_call_trace *trace)
     close_cursor(trace);
     if (trace->cut_calls)
         trace->lent->spool->cut_stacks += trace->cut_calls;
+    trace->taken_back = trace->lent;
+    trace->flags = trace->pseudo->shared->flags;
+    trace->pseudo->intact = trace->pseudo->shared->depth;
     trace->lent = NULL;
 }
 
@@ -86,9 +91,38 @@ static inline bool is_top(const struct vmt_pseudo *pseudo, uint64_t thread, uint
                                        : frame == 0 && !stack->flags);
 }
 
-static inline uint64_t time_of(const struct vmt_call_trace *trace)
+static inline uint64_t time_of(const struct vmt_call_trace *trace, const struct vmt_stream *stream)
 {
-    return trace->coarse ? trace->lent->encoder.time : vmt_clock_now(&trace->clock);
+    return trace->coarse ? stream->encoder.time : vmt_clock_now(&trace->clock);
+}
+
+bool vmt_trace_follow(struct vmt_call_trace *trace, struct vmt_stream *stream, bool call)
+{
+    enum { MOST_PUSHES = 4 };
+    const struct vmt_pseudo *pseudo = trace->pseudo;
+    if (trace->taken_back != stream || pseudo->status != VMT_STACK_LIVE)
+        return false;
+    trace->taken_back = NULL;
+    const struct vmtap_stack *stack = pseudo->shared;
+    int32_t uncounted = stack->depth - call;
+    int32_t entry = pseudo->intact;
+    uint32_t keep = (uint32_t)entry + !!stack->flags;
+    if (stack->flags != trace->flags || stack->depth > CAPACITY || keep > stream->depth ||
+        entry > uncounted || uncounted - entry > MOST_PUSHES)
+        return false;
+    uint64_t time = time_of(trace, stream);
+    if (stack->thread && stack->thread != stream->context.as.context.thread &&
+        !vmt_stream_thread(stream, time, stack->thread))
+        return false;
+    if (entry == uncounted && keep < stream->depth &&
+        !vmt_stream_show(stream, time, stream->depth - keep, NULL))
+        return false;
+    for (; entry < uncounted; entry++, keep++)
+        if (!vmt_stream_show(stream, time, stream->depth - keep,
+                             (const char *)(uintptr_t)stack->entries[entry].label))
+            return false;
+    return !call ||
+           vmt_stream_call(stream, time, (const char *)(uintptr_t)stack->entries[entry].label);
 }
 
 /*
@@ -103,7 +137,7 @@ bool vmt_trace_call(struct vmt_call_trace *trace, uint64_t thread, uint64_t fram
     if (!is_top(trace->pseudo, thread, parent) || !vmt_pseudo_has_room(trace->pseudo))
         return false;
     close_cursor(trace);
-    uint64_t time = time_of(trace);
+    uint64_t time = time_of(trace, trace->lent);
     if (depth == CAPACITY && !vmt_stream_show(stream, time, 0, vmt_cut.text))
         return false;
     if (depth > CAPACITY && !(parent && vmt_stream_return(stream, time)))
@@ -116,7 +150,7 @@ bool vmt_trace_call(struct vmt_call_trace *trace, uint64_t thread, uint64_t fram
     return true;
 }
 
-static bool return_deep(struct vmt_call_trace *trace, int32_t below, uint64_t time)
+static bool show_caller(struct vmt_call_trace *trace, int32_t below, uint64_t time)
 {
     if (below == CAPACITY)
         return vmt_stream_show(trace->lent, time, 2, NULL);
@@ -132,9 +166,9 @@ bool vmt_trace_return(struct vmt_call_trace *trace, uint64_t thread, uint64_t fr
     if (!frame || !is_top(trace->pseudo, thread, frame))
         return false;
     close_cursor(trace);
-    uint64_t time = time_of(trace);
+    uint64_t time = time_of(trace, trace->lent);
     if (!(below < CAPACITY ? vmt_stream_return(trace->lent, time)
-                           : return_deep(trace, below, time)))
+                           : show_caller(trace, below, time)))
         return false;
     VMTAP_STORE_(stack->depth, below);
     open_cursor(trace);

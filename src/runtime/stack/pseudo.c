@@ -52,6 +52,8 @@ static void set_links(struct vmt_pseudo *pseudo, size_t links)
 static void truncate_to(struct vmt_pseudo *pseudo, int32_t depth)
 {
     VMTAP_STORE_(pseudo->shared->depth, depth);
+    if (pseudo->intact > depth)
+        pseudo->intact = depth;
     if (pseudo->links && pseudo->chain[pseudo->links - 1].unknown_at >= depth)
         pseudo->chain[pseudo->links - 1].unknown_at = -1;
 }
@@ -337,6 +339,8 @@ void vmt_pseudo_pop_overlay(struct vmt_pseudo *pseudo, const char *label)
         }
         set_links(pseudo, pseudo->links);
         VMTAP_STORE_(stack->depth, index);
+        if (pseudo->intact > index)
+            pseudo->intact = index;
         for (index++; index < depth; index++) {
             const struct vmtap_stack_entry *above = vmt_pseudo_at(pseudo, index);
             vmt_pseudo_push(pseudo, (const char *)(uintptr_t)above->label, VMTAP_NO_FRAME,

@@ -30,6 +30,7 @@ struct vmt_pseudo {
     struct vmtap_stack *shared; /* the context's `stack` */
     enum vmt_stack_status status;
     uint64_t entered; /* during an event: the native stack address for the frames that it adds */
+    int32_t intact;   /* no event has touched the entries below this since somebody last set it */
     struct vmt_link *chain;
     size_t links, chain_room;
     struct vmtap_stack_entry *deep; /* those past its capacity */
@@ -90,7 +91,7 @@ static inline void vmt_pseudo_push(struct vmt_pseudo *pseudo, const char *label,
     struct vmtap_stack *stack = pseudo->shared;
     int32_t depth = stack->depth;
     if (depth < VMTAP_STACK_CAPACITY) {
-        vmtap_stack_push_(stack, depth, label, frame, native);
+        vmtap_stack_push_(stack, (size_t)depth, label, frame, native);
         return;
     }
     pseudo->deep[depth - VMTAP_STACK_CAPACITY] =
