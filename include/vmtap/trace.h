@@ -42,14 +42,13 @@ VMTAP_INLINE_ struct vmtap_trace_ *vmtap_trace_of_(struct vmtap_stack *stack)
     return (struct vmtap_trace_ *)(void *)stack - 1;
 }
 
-/* The time by `rate`. */
-VMTAP_INLINE_ uint64_t vmtap_trace_time_(const struct vmtap_trace_ *trace)
+/* The library gives a rate only where there is a cycle counter to read. */
+VMTAP_INLINE_ uint64_t vmtap_trace_time_(uint64_t rate)
 {
-#if defined(__x86_64__) && defined(__SIZEOF_INT128__)
-    return __extension__(uint64_t)((unsigned __int128)__builtin_ia32_rdtsc() * trace->rate >> 64);
+#ifdef __x86_64__
+    return __extension__(uint64_t)((unsigned __int128)__builtin_ia32_rdtsc() * rate >> 64);
 #else
-    /* A step that is too long. */
-    return trace->time - 1;
+    return rate;
 #endif
 }
 
@@ -66,7 +65,9 @@ VMTAP_INLINE_ int vmtap_append_call_(struct vmtap_stack *stack, int timed, uint6
 {
     struct vmtap_trace_ *trace = vmtap_trace_of_(stack);
     size_t depth = (uint32_t)stack->depth;
-    uint64_t id, record, time = 0;
+    /* First, so that the checks run while the counter is being read. */
+    uint64_t time = timed ? vmtap_trace_time_(trace->rate) : 0;
+    uint64_t id, record;
     const struct vmtap_traced_label_ *known;
     uint32_t *committed;
     uint32_t bytes;
@@ -81,7 +82,6 @@ VMTAP_INLINE_ int vmtap_append_call_(struct vmtap_stack *stack, int timed, uint6
     record = known->call;
     trace->ids[depth] = id;
     if (timed) {
-        time = vmtap_trace_time_(trace);
         if (VMTAP_UNLIKELY_(time - trace->time >= VMTAP_LONG_STEP_))
             return 0;
         record += (time - trace->time) << 2;
@@ -136,7 +136,7 @@ VMTAP_INLINE_ int vmtap_trace_return_(struct vmtap_stack *stack, uint64_t thread
     const struct vmtap_trace_ *trace = vmtap_trace_of_(stack);
     if (VMTAP_LIKELY_(!trace->rate))
         return vmtap_append_return_(stack, trace->time, thread, frame);
-    return vmtap_append_return_(stack, vmtap_trace_time_(trace), thread, frame);
+    return vmtap_append_return_(stack, vmtap_trace_time_(trace->rate), thread, frame);
 }
 
 #endif

@@ -100,48 +100,55 @@ static inline bool vmt_stream_return(struct vmt_stream *stream, uint64_t time)
     return true;
 }
 
-/* A return and a call at once, of a label that the block has. The stream must have a frame. */
-static inline bool vmt_stream_call_instead(struct vmt_stream *stream, uint64_t time,
+/* Moves the time on, and notes `label` as the top frame. Returns its call, or 0 with nothing done.
+ */
+VMTAP_INLINE_ uint32_t vmt_stream_swap_top(struct vmt_stream *stream, uint64_t time,
                                            const char *label)
 {
     uint64_t id = vmtap_label_id(label);
-    uint64_t step = time - stream->encoder.time;
     const struct vmtap_traced_label_ *cached = &stream->cache[id & stream->cache_mask];
-    uint8_t *at = stream->encoder.at;
-    if ((uintptr_t)at + 6 > (uintptr_t)stream->end || step >= VMT_SHORT_TIME || cached->id != id)
-        return false;
-    uint32_t call = (uint32_t)cached->call;
+    if (VMTAP_UNLIKELY_(cached->id != id) || VMTAP_UNLIKELY_(cached->call >= 1U << 30) ||
+        VMTAP_UNLIKELY_(time - stream->encoder.time >= 1U << 13) ||
+        VMTAP_UNLIKELY_((uintptr_t)stream->encoder.at + 8 > (uintptr_t)stream->end))
+        return 0;
     stream->encoder.time = time;
     stream->shown[stream->depth - 1] = id;
-    vmt_put16(at, VMT_FORM_RETURN | (uint32_t)step << 2);
+    return (uint32_t)cached->call;
+}
+
+/* A return and a call at once, of a label that the block has. The stream must have a frame. */
+VMTAP_INLINE_ bool vmt_stream_call_instead(struct vmt_stream *stream, uint64_t time,
+                                           const char *label)
+{
+    uint32_t step = (uint32_t)(time - stream->encoder.time);
+    uint32_t call = vmt_stream_swap_top(stream, time, label);
+    if (VMTAP_UNLIKELY_(!call))
+        return false;
+    uint8_t *at = stream->encoder.at;
+    vmt_put16(at, VMT_FORM_RETURN + step * 4);
     vmt_put32(at + 2, call);
     vmt_stream_commit(stream, at + 6);
     return true;
 }
 
-/* A number below 2^14 as a varint of two bytes, even where one would do. */
-static inline uint32_t vmt_wide_varint(uint32_t value)
-{
-    return value + (value & 0x3f80) + 0x80;
-}
-
-/* The same, but it counts no call: a VMT_STACK record whose length is known beforehand. */
-static inline bool vmt_stream_show_instead(struct vmt_stream *stream, uint64_t time,
+/*
+ * The same, but it counts no call: a VMT_STACK record of a fixed length, as its step, its `keep`
+ * and its label take two bytes each even where one would do.
+ */
+VMTAP_INLINE_ bool vmt_stream_show_instead(struct vmt_stream *stream, uint64_t time,
                                            const char *label)
 {
-    uint64_t id = vmtap_label_id(label);
     uint64_t step = time - stream->encoder.time;
-    const struct vmtap_traced_label_ *cached = &stream->cache[id & stream->cache_mask];
-    uint8_t *at = stream->encoder.at;
-    uint32_t number = (uint32_t)cached->call >> 16;
-    if ((uintptr_t)at + 8 > (uintptr_t)stream->end || step >= 1 << 13 || cached->id != id ||
-        number >= 1 << 14)
+    uint64_t call = vmt_stream_swap_top(stream, time, label);
+    if (VMTAP_UNLIKELY_(!call))
         return false;
-    uint32_t keep = stream->depth - 1;
-    stream->encoder.time = time;
-    stream->shown[keep] = id;
-    vmt_put32(at, VMT_STACK << 2 | 6 << 8 | vmt_wide_varint((uint32_t)step * 2) << 16);
-    vmt_put32(at + 4, vmt_wide_varint(keep) | vmt_wide_varint(number) << 16);
+    uint64_t numbers = step << 17 | (uint64_t)(stream->depth - 1) << 32 | call >> 16 << 48;
+    /* In each of the three, the bits from the 8th on move up, and the 8th says that they follow. */
+    uint64_t record =
+        numbers + (numbers & 0x3f803f803f800000U) + (0x0080008000800600U | VMT_STACK << 2);
+    uint8_t *at = stream->encoder.at;
+    vmt_put32(at, (uint32_t)record);
+    vmt_put32(at + 4, (uint32_t)(record >> 32));
     vmt_stream_commit(stream, at + 8);
     return true;
 }

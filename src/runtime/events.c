@@ -115,19 +115,27 @@ return_by_cursor(struct vmtap_context *context, uint64_t thread, uint64_t frame,
         return_traced(context, thread, frame, parent);
 }
 
+/* Whether a trace's stack, less `frames`, is past the capacity. */
+static inline bool is_deep(const struct vmtap_context *context, uint32_t frames)
+{
+    uint32_t floor = context->state_->emitter.trace.deep_floor;
+    return floor && (uint32_t)context->stack->depth > floor + frames;
+}
+
 __attribute__((noinline)) static void enter_deep(struct vmtap_context *context, uint64_t thread,
                                                  uint64_t frame, uint64_t parent, const char *label,
                                                  uint64_t native)
 {
-    if (!vmt_trace_deep_call(&context->state_->emitter.trace, context->stack, thread, frame, parent,
-                             label, native))
+    if (VMTAP_UNLIKELY_(!vmt_trace_deep_call(&context->state_->emitter.trace, context->stack,
+                                             thread, frame, parent, label, native)))
         enter_traced(context, thread, frame, parent, label, native);
 }
 
 __attribute__((noinline)) static void return_deep(struct vmtap_context *context, uint64_t thread,
                                                   uint64_t frame, uint64_t parent)
 {
-    if (!vmt_trace_deep_return(&context->state_->emitter.trace, context->stack, thread, frame))
+    if (VMTAP_UNLIKELY_(
+            !vmt_trace_deep_return(&context->state_->emitter.trace, context->stack, thread, frame)))
         return_traced(context, thread, frame, parent);
 }
 
@@ -136,7 +144,7 @@ void vmtap_on_entry_(struct vmtap_context *context, uint64_t thread, uint64_t fr
 {
     if (!is_tracing(context->state_))
         enter_slowly(context, thread, frame, parent, label, native);
-    else if (context->stack->depth > VMTAP_STACK_CAPACITY)
+    else if (is_deep(context, 0))
         enter_deep(context, thread, frame, parent, label, native);
     else
         enter_by_cursor(context, thread, frame, parent, label, native);
@@ -147,7 +155,7 @@ void vmtap_on_return_(struct vmtap_context *context, uint64_t thread, uint64_t f
 {
     if (!is_tracing(context->state_))
         return_slowly(context, thread, frame, parent);
-    else if (context->stack->depth > VMTAP_STACK_CAPACITY)
+    else if (is_deep(context, 1))
         return_deep(context, thread, frame, parent);
     else
         return_by_cursor(context, thread, frame, parent);

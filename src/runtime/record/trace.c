@@ -10,8 +10,7 @@ enum { CAPACITY = VMTAP_STACK_CAPACITY, LONGEST_RECORD = 4 };
 
 static bool inline_code_can_write(const struct vmt_call_trace *trace)
 {
-    return __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ &&
-           (trace->coarse || (trace->clock.scale && trace->clock.scale <= UINT32_MAX));
+    return __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ && (trace->coarse || trace->rate);
 }
 
 static inline void open_cursor(struct vmt_call_trace *trace)
@@ -27,7 +26,7 @@ static inline void open_cursor(struct vmt_call_trace *trace)
     cursor->labels = stream->cache;
     cursor->mask = stream->cache_mask;
     cursor->ids = stream->shown + beneath;
-    cursor->rate = trace->clock.scale << 32;
+    cursor->rate = trace->rate;
     cursor->time = stream->encoder.time - trace->clock.origin;
     cursor->limit = stream->block->size - (LONGEST_RECORD - 1);
     cursor->shallowest = (uint32_t)stack->base + 1;
@@ -66,7 +65,9 @@ void vmt_trace_lend(struct vmt_call_trace *trace, struct vmt_stream *stream,
                                      .pseudo = pseudo,
                                      .clock = settings->clock,
                                      .coarse = settings->mode & VMT_MODE_COARSE};
-    trace->quick = trace->coarse || trace->clock.scale;
+    trace->rate = trace->clock.scale <= UINT32_MAX ? trace->clock.scale << 32 : 0;
+    if (trace->coarse || trace->rate)
+        trace->deep_floor = (uint32_t)(stack->base > CAPACITY ? stack->base : CAPACITY);
     open_cursor(trace);
 }
 
@@ -80,6 +81,7 @@ void vmt_trace_take_back(struct vmt_call_trace *trace)
     trace->taken_back = trace->lent;
     trace->flags = trace->pseudo->shared->flags;
     trace->pseudo->intact = trace->pseudo->shared->depth;
+    trace->deep_floor = 0;
     trace->lent = NULL;
 }
 

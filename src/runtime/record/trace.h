@@ -21,9 +21,10 @@ struct vmt_call_trace {
     struct vmt_pseudo *pseudo;
     struct vmt_clock clock;
     bool coarse;
-    bool quick;         /* its time takes no call to tell */
-    int32_t opened_at;  /* the depth at which the cursor was opened */
-    uint64_t cut_calls; /* not yet in the spool's count */
+    uint64_t rate;       /* as in the cursor; 0 if the clock is not fit for that */
+    uint32_t deep_floor; /* above this depth the inline functions below apply; 0: at none */
+    int32_t opened_at;   /* the depth at which the cursor was opened */
+    uint64_t cut_calls;  /* not yet in the spool's count */
 };
 
 /* The stream must show the pseudo-stack, which must be whole. */
@@ -50,50 +51,43 @@ bool vmt_trace_return(struct vmt_call_trace *trace, uint64_t thread, uint64_t fr
  * call. They call no function.
  */
 
-static inline uint64_t vmt_trace_quick_time(const struct vmt_call_trace *trace)
+static inline uint64_t vmt_trace_deep_time(const struct vmt_call_trace *trace)
 {
-    return trace->clock.scale ? vmt_clock_now(&trace->clock) : trace->lent->encoder.time;
+    if (trace->coarse)
+        return trace->lent->encoder.time;
+    return trace->clock.origin + vmtap_trace_time_(trace->rate);
 }
 
-/* The top entry, if it is `frame` and has `beneath` others under it past the capacity. */
-static inline struct vmtap_stack_entry *vmt_trace_deep_top(const struct vmt_call_trace *trace,
-                                                           const struct vmtap_stack *stack,
-                                                           uint64_t thread, uint64_t frame,
-                                                           int32_t beneath)
-{
-    if (!trace->lent || !trace->quick || stack->depth <= VMTAP_STACK_CAPACITY + beneath ||
-        stack->depth <= stack->base || stack->thread != thread)
-        return NULL;
-    struct vmtap_stack_entry *top = &trace->pseudo->deep[stack->depth - VMTAP_STACK_CAPACITY - 1];
-    return top->frame == frame ? top : NULL;
-}
-
+/* For a stack that is deeper than `deep_floor`. */
 static inline bool vmt_trace_deep_call(struct vmt_call_trace *trace, struct vmtap_stack *stack,
                                        uint64_t thread, uint64_t frame, uint64_t parent,
                                        const char *label, uint64_t native)
 {
-    int32_t depth = stack->depth;
-    struct vmtap_stack_entry *top = vmt_trace_deep_top(trace, stack, thread, parent, 0);
-    if (!top || (size_t)depth - VMTAP_STACK_CAPACITY == trace->pseudo->deep_room)
+    size_t above = (uint32_t)stack->depth - VMTAP_STACK_CAPACITY;
+    struct vmtap_stack_entry *entry = trace->pseudo->deep + above;
+    if (VMTAP_UNLIKELY_(stack->thread != thread) || VMTAP_UNLIKELY_(entry[-1].frame != parent) ||
+        VMTAP_UNLIKELY_(above == trace->pseudo->deep_room))
         return false;
-    top[1] = (struct vmtap_stack_entry){VMTAP_ID(label), frame, native};
-    if (!vmt_stream_call_instead(trace->lent, vmt_trace_quick_time(trace), label))
+    *entry = (struct vmtap_stack_entry){VMTAP_ID(label), frame, native};
+    if (!vmt_stream_call_instead(trace->lent, vmt_trace_deep_time(trace), label))
         return false;
     trace->cut_calls++;
-    __atomic_store_n(&stack->depth, depth + 1, __ATOMIC_RELEASE);
+    VMTAP_STORE_(stack->depth, stack->depth + 1);
     return true;
 }
 
+/* For one that will still be so. */
 static inline bool vmt_trace_deep_return(struct vmt_call_trace *trace, struct vmtap_stack *stack,
                                          uint64_t thread, uint64_t frame)
 {
-    int32_t depth = stack->depth;
-    const struct vmtap_stack_entry *top = vmt_trace_deep_top(trace, stack, thread, frame, 1);
-    if (!top || top[-1].frame == VMTAP_NO_FRAME ||
-        !vmt_stream_show_instead(trace->lent, vmt_trace_quick_time(trace),
-                                 (const char *)(uintptr_t)top[-1].label))
+    const struct vmtap_stack_entry *caller =
+        trace->pseudo->deep + ((uint32_t)stack->depth - VMTAP_STACK_CAPACITY - 2);
+    if (VMTAP_UNLIKELY_(stack->thread != thread) || VMTAP_UNLIKELY_(caller[1].frame != frame) ||
+        VMTAP_UNLIKELY_(caller->frame == VMTAP_NO_FRAME) ||
+        !vmt_stream_show_instead(trace->lent, vmt_trace_deep_time(trace),
+                                 (const char *)(uintptr_t)caller->label))
         return false;
-    VMTAP_STORE_(stack->depth, depth - 1);
+    VMTAP_STORE_(stack->depth, stack->depth - 1);
     return true;
 }
 
