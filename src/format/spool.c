@@ -140,6 +140,25 @@ static struct vmt_block *find_room(struct vmt_spool *spool, size_t size)
     }
 }
 
+void vmt_spool_stock(struct vmt_spool *spool)
+{
+    enum { SMALLEST_PAGE = 4096 };
+    size_t size = spool->largest_block;
+    vmt_lock(&vmt_spool_lock);
+    struct vmt_block *block =
+        spool->used + size <= spool->budget ? vmt_heap_new(sizeof *block + size) : NULL;
+    spool->used += block ? size : 0;
+    vmt_unlock(&vmt_spool_lock);
+    if (!block)
+        return;
+    for (size_t at = 0; at < size; at += SMALLEST_PAGE)
+        block->bytes[at] = 0;
+    vmt_lock(&vmt_spool_lock);
+    *block = (struct vmt_block){.next = spool->spare, .size = (uint32_t)size};
+    spool->spare = block;
+    vmt_unlock(&vmt_spool_lock);
+}
+
 static struct vmt_block *wait_for_room(struct vmt_spool *spool, size_t size)
 {
     struct vmt_block *block = find_room(spool, size);

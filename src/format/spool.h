@@ -68,6 +68,9 @@ void vmt_spool_release(struct vmt_spool *spool);
 /* Releases it, and frees what it can at once: the stream of an idle trace may stay open long. */
 void vmt_spool_abandon(struct vmt_spool *spool);
 
+/* Makes a large block ready, so that the stream which takes it meets no page faults. */
+void vmt_spool_stock(struct vmt_spool *spool);
+
 /* Takes a reference and returns a new stream number. */
 uint32_t vmt_spool_join(struct vmt_spool *spool);
 /* A block of at least `least` bytes, and `wish` if there is room. NULL if there is none. */

@@ -143,6 +143,8 @@ static void run(void *argument)
     int error = open_file(output, &output->file, output->opening.path, output->beside);
     if (!error)
         error = vmt_writer_begin(&output->writer, output->file.fd, &output->process);
+    if (!error && (output->process.as.process.mode & VMT_MODES_WITH_CALLS))
+        vmt_spool_stock(output->writer.spool);
     answer(output, &output->opening, error);
     if (!error) {
         keep_writing(output);
