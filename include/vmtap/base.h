@@ -17,7 +17,10 @@
 
 #define VMTAP_INLINE_ static inline __attribute__((always_inline, unused))
 #define VMTAP_STATIC_ static inline __attribute__((unused))
-#if defined(__clang__) || __GNUC__ < 8
+#ifdef VMTAP_PLUGIN
+/* Or without -O the unused ones would be kept, and need the library. */
+#define VMTAP_OPAQUE_ inline __attribute__((unused))
+#elif defined(__clang__) || __GNUC__ < 8
 #define VMTAP_OPAQUE_ __attribute__((noinline, unused))
 #else
 #define VMTAP_OPAQUE_ __attribute__((noipa, unused))
