@@ -2,6 +2,7 @@
 #include "tiny.h"
 
 /* This may run on another OS thread, so it works out addresses and leaves the reading to vmtap. */
+/* NOLINTNEXTLINE(bugprone-sizeof-expression): some of the members are pointers */
 #define READ(to, from) vmtap_walk_read(walk, &(to), &(from), sizeof(to))
 
 static int walk_thread(struct vmtap_context *context, struct vmtap_walk *walk, uint64_t id)

@@ -188,7 +188,7 @@ static bool judge_event_labels(const struct checked *checked, struct vmt_finding
 static bool judge_walker(struct checked *checked, vmt_state *state, struct vmt_finding *finding)
 {
     unsigned type = finding->event.type;
-    if (type == VMT_ON_CONTEXT_FREE || type == VMT_ON_EXIT)
+    if (type == VMT_ON_CONTEXT_FREE)
         return vmt_walks_conclude(&checked->walks, &checked->model, finding);
     /* A refresh runs inside another event, which the model has applied and the engine has not. */
     if (checked->model.lists || !vmt_event_walks(&finding->event) || state->refresh.under_way)
@@ -346,7 +346,7 @@ __attribute__((destructor)) static void judge_exit(void)
         struct vmt_finding finding = {.event.type = VMT_ON_EXIT};
         if (checked->generation == vmt_generation &&
             !(vmt_spans_follow(&checked->spans, &checked->model, &finding, own_number()) &&
-              judge_walker(checked, NULL, &finding)))
+              vmt_walks_conclude(&checked->walks, &checked->model, &finding)))
             tell_fault(checked, &finding);
     }
     if (checker.untold.events)

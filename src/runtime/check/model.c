@@ -316,7 +316,7 @@ static void free_thread(struct vmt_model *model, struct vmt_model_thread *thread
         model->unlisted = 0;
     if (thread->chained) {
         struct vmt_model_thread **link = &model->running;
-        while (*link != thread)
+        while (*link && *link != thread)
             link = &(*link)->resumer;
         *link = thread->resumer;
     }

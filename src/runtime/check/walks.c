@@ -211,6 +211,8 @@ static void explain(const struct hearing *hearing)
     const struct vmtap_frame *listed = hearing->listed;
     const struct vmt_model_frame *due = hearing->due;
     struct vmt_quote name = vmt_quote(listed ? listed->label : "");
+    if (!listed && !due)
+        return;
     if (event->type == VMT_ON_ENTRY && listed && is_frame(listed, event->thread, event->first))
         vmt_fault(finding, VMT_RULE_BEFORE_PUSH, "the entry of %s is reported after the push",
                   vmt_quote(event->name).text);
