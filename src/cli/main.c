@@ -24,7 +24,7 @@ static void usage(FILE *to)
     fputs("\nExamples:\n"
           "  vmtap record -- vmtap-lua app.lua    # writes vmtap.rec; needs no root\n"
           "  vmtap report vmtap.rec\n"
-          "  sudo vmtap top -p 1234\n\n"
+          "  vmtap top -p 1234\n\n"
           "`vmtap COMMAND --help` lists a command's options.\n",
           to);
 }

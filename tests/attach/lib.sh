@@ -1,8 +1,8 @@
 # shellcheck shell=bash
 # Starting a target and a recorder on it, for the tests and the benchmark.
 
-# A file of tests for the kernel's recorder sets this to (--kernel).
-recorder_options=()
+# The tests may run in a container, under its filter. Those of the kernel's recorder put --kernel here.
+recorder_options=(--allow-thread)
 
 need_attach() {
     need_feature VMT_LIBBPF libbpf

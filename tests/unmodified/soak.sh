@@ -21,10 +21,10 @@ drivers=(
     "record --trace=coarse --children --duration 1s"
     "record --alloc=64k --duration 1s"
     "stopped"
-    "record --lines --duration 1s"
+    "record --lines --allow-thread --duration 1s"
     "top"
     "killed --trace"
-    "record --native --duration 1s"
+    "record --native --allow-thread --duration 1s"
 )
 
 # The server records itself, so the kernel's recorder is chosen.
