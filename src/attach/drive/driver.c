@@ -98,9 +98,10 @@ static enum vmt_target_state after_ending(const struct vmt_target *target, uint6
 {
     static const char *const reasons[] = {
         [VMT_END_CLOCK] = "its monotonic clock is not the kernel's",
-        [VMT_END_FILTERED] = "that takes a timer thread in the process, and its seccomp filter may "
-                             "kill it for starting one; if the filter allows threads, as a "
-                             "container's default does, add --allow-thread",
+        [VMT_END_FILTERED] =
+            ("that takes a timer thread in the process, and its seccomp filter may "
+             "kill it for starting one; if the filter allows threads, as a "
+             "container's default does, add --allow-thread"),
         [VMT_END_NO_SIGNAL] = "it cannot be sampled by signal, as --lines and --native do",
         [VMT_END_NO_THREAD] = "that takes a timer thread in the process, and it cannot start one",
         [VMT_END_NO_MEMORY] = "it has run out of memory"};

@@ -84,7 +84,7 @@ static bool needs_thread(uint64_t mode)
 {
     vmt_registry_lock();
     bool needs = (mode & VMT_MODE_SIGNAL) || vmt_interrupt_is_needed();
-    drive.generation = vmt_mailbox.reply.generation;
+    drive.generation = VMT_RECEIVE(reply.generation);
     vmt_registry_unlock();
     return needs;
 }

@@ -22,6 +22,8 @@ static void set_current(struct vmt_recording *recording)
 {
     vmt_registry_lock();
     current = recording;
+    if (recording)
+        VMT_REPLY(about.window, recording->options.last_ns);
     vmt_registry_unlock();
 }
 
@@ -77,7 +79,6 @@ static int start(const struct vmtap_options *asked, bool beside)
         return error;
     }
     set_current(recording);
-    VMT_REPLY(about.window, options.last_ns);
     if (recording->output.writer.spool->flight)
         vmt_crash_watch(&recording->output);
     return 0;
