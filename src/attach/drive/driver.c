@@ -128,7 +128,7 @@ static enum vmt_target_state after_loss(const struct vmt_target *target,
     const struct driver *driver = target->part;
     if (driver->lease.state == VMT_LEASE_EXPIRED)
         return VMT_TARGET_LAPSED;
-    if (!vmt_mail_is_held(mail, driver->lease.token, vmt_lease_now(&driver->lease))) {
+    if (driver->lease.state != VMT_LEASE_RIVALLED) {
         vmt_error("cannot record process %d: its mailbox takes no request", (int)target->pid);
         return VMT_TARGET_FAILED;
     }
