@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "script/bpftrace_read.h"
 #include "script/mounts.h"
+#include "script/program.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -37,8 +38,9 @@ static void raise_limits(const struct vmt_trace *trace)
     set_number("BPFTRACE_MAP_KEYS_MAX", trace->max_keys);
     set_number("BPFTRACE_MAX_MAP_KEYS", trace->max_keys);
     set_number("BPFTRACE_PERF_RB_PAGES", pages);
-    /* Without its cache, 0.17 closes a wrong descriptor when it names a frame of a dead process. */
     set_number("BPFTRACE_CACHE_USER_SYMBOLS", 1);
+    if (strstr(trace->text, "ustack") || strstr(trace->text, "usym"))
+        setenv("GLIBC_TUNABLES", VMT_BCC_TUNABLES, 1);
     set_number("BPFTRACE_MAX_PROBES", 8192);
     set_number("BPFTRACE_MAX_BPF_PROGS", 8192);
 }

@@ -17,7 +17,7 @@ static const char cut[] = "[cut]";
 
 struct node {
     int64_t parent, joined;
-    bool is_joined;
+    bool has_parent, is_joined;
     const char *text, *path, *column;
     uint32_t label;
 };
@@ -59,7 +59,9 @@ static void read_entry(struct vmt_script_nodes *nodes, const struct vmt_script_r
     } else if (vmt_script_results_is(results, entry->map, length, "column")) {
         add(nodes, tracer, entry->key)->column = value;
     } else if (vmt_script_results_is(results, entry->map, length, "parent")) {
-        add(nodes, tracer, entry->key)->parent = vmt_script_key_number(&value);
+        struct node *node = add(nodes, tracer, entry->key);
+        node->parent = vmt_script_key_number(&value);
+        node->has_parent = true;
     } else if (vmt_script_results_is(results, entry->map, length, "joined")) {
         struct node *node = add(nodes, tracer, entry->key);
         node->joined = vmt_script_key_number(&value);
@@ -129,7 +131,7 @@ void vmt_script_nodes_path(const struct vmt_script_nodes *nodes, struct vmt_scri
         const struct node *found = number > EMPTY ? find(nodes, tree, number) : NULL;
         if (found) {
             const char *text = vmt_tree_text(&nodes->names, found->label);
-            *VMT_APPEND(pending) = found->parent;
+            *VMT_APPEND(pending) = found->has_parent || !stack.has_callers ? found->parent : UNKNOWN;
             if (found->is_joined)
                 *VMT_APPEND(pending) = found->joined;
             else

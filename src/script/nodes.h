@@ -16,6 +16,7 @@ struct vmt_script_path {
 struct vmt_script_stack {
     size_t tracer;
     int64_t tree, resumer, node;
+    bool has_callers; /* so a node whose parent was not printed stands on [unknown] */
 };
 
 /* Labels that two functions share, in any of the results, are told apart. */

@@ -47,7 +47,7 @@ static bool read_stack(const struct printer *printer, char kind, const char **ke
             return false;
         at = number < 2 && *end ? end + 2 : end;
     }
-    *stack = (struct vmt_script_stack){printer->tracer, numbers[0], numbers[1], numbers[2]};
+    *stack = (struct vmt_script_stack){printer->tracer, numbers[0], numbers[1], numbers[2], false};
     *key = at;
     return true;
 }

@@ -98,7 +98,9 @@ static void write_program(struct vmt_bpftrace_program *program, bool plain)
         fprintf(writer.out,
                 "#!/usr/bin/env -S BPFTRACE_STRLEN=200 BPFTRACE_MAP_KEYS_MAX=131072 "
                 "BPFTRACE_MAX_MAP_KEYS=131072 %sbpftrace\n",
-                vmt_program_says(program, "ustack") ? "BPFTRACE_CACHE_USER_SYMBOLS=1 " : "");
+                vmt_program_says(program, "ustack") || vmt_program_says(program, "usym")
+                    ? "BPFTRACE_CACHE_USER_SYMBOLS=1 GLIBC_TUNABLES=" VMT_BCC_TUNABLES " "
+                    : "");
         if (source->heading)
             fprintf(writer.out, "%s\n\n", source->heading->text);
         fputs(plain_notes, writer.out);

@@ -43,7 +43,7 @@ static void write_syscall(FILE *to, int64_t number)
 static int64_t read_stack(const struct reading *reading, struct vmt_script_path *path)
 {
     const char *key = reading->entry->key;
-    struct vmt_script_stack stack = {.tracer = reading->tracer};
+    struct vmt_script_stack stack = {.tracer = reading->tracer, .has_callers = true};
     stack.tree = vmt_script_key_number(&key);
     stack.resumer = vmt_script_key_number(&key);
     stack.node = vmt_script_key_number(&key);
@@ -54,7 +54,7 @@ static int64_t read_stack(const struct reading *reading, struct vmt_script_path 
 static void read_node(const struct reading *reading, int64_t tree, const char **key,
                       struct vmt_script_path *path)
 {
-    struct vmt_script_stack stack = {reading->tracer, tree, 1, vmt_script_key_number(key)};
+    struct vmt_script_stack stack = {reading->tracer, tree, 1, vmt_script_key_number(key), false};
     vmt_script_nodes_path(reading->nodes, stack, path);
 }
 
@@ -115,7 +115,10 @@ static void write_key(FILE *to, enum vmt_script_key form, const struct reading *
         write_callers(to, &path, "[no function]");
         return;
     case VMT_KEY_WAIT:
-        read_node(reading, 0, &key, &path);
+        vmt_script_nodes_path(
+            reading->nodes,
+            (struct vmt_script_stack){reading->tracer, 0, 1, vmt_script_key_number(&key), true},
+            &path);
         write_callers(to, &path, "[no function]");
         read_node(reading, 0, &key, &path);
         write_native(to, path.depth > 0 ? path.frames[0] : "");
