@@ -20,6 +20,7 @@ static void begin_pause(struct vmt_feed *feed, struct vmt_lane *lane,
                                      .zone = record->as.gc.zone,
                                      .heap_before = record->as.gc.heap_bytes,
                                      .heap_after = record->as.gc.heap_bytes,
+                                     .thread = lane->thread,
                                      .task = lane->task};
 }
 
@@ -96,8 +97,9 @@ static void take_mark(struct vmt_feed *feed, struct vmt_lane *lane, const struct
         return;
     memcpy(text, record->text, record->count);
     text[record->count] = '\0';
-    observer->mark(observer->data, &(struct vmt_mark){lane->track, vmt_lane_node(lane), name,
-                                                      vmt_told_time(lane->time), text});
+    observer->mark(observer->data,
+                   &(struct vmt_mark){lane->track, vmt_lane_node(lane), name,
+                                      vmt_told_time(lane->time), text, lane->thread, lane->task});
 }
 
 static void take_counter(struct vmt_feed *feed, struct vmt_lane *lane,
@@ -133,7 +135,9 @@ void vmt_feed_activity(struct vmt_feed *feed, struct vmt_lane *lane,
             *VMT_APPEND(lane->compiles) = (struct vmt_open_compile){
                 {.track = lane->track,
                  .source = vmt_feed_label(feed, record->as.compile.source),
-                 .start = vmt_told_time(lane->time)},
+                 .start = vmt_told_time(lane->time),
+                 .thread = lane->thread,
+                 .task = lane->task},
                 lane->time,
                 vmt_lane_wanted(feed, lane)};
         break;

@@ -15,6 +15,7 @@
 struct vmt_running {
     uint64_t number;
     uint32_t name;
+    uint32_t nest; /* it and the tasks that it runs inside: see the profile's `nests` */
 };
 
 /*
@@ -37,6 +38,19 @@ static inline uint64_t vmt_span_value(const struct vmt_span *span, enum vmt_valu
     return value == VMT_WAIT ? span->wait : span->weight - (value == VMT_CPU ? span->wait : 0);
 }
 
+/* Line 0 is one that is not known. */
+struct vmt_line {
+    uint32_t label, number;
+};
+
+/* Where each script function of a sample stood, outermost first. The span has no length. */
+struct vmt_lines {
+    struct vmt_span span;
+    const struct vmt_line *at;
+    size_t count;
+    bool innermost; /* the last ran itself or native code, and no collection or compile */
+};
+
 /* A traced call of the top frame of `node`, told between the spans before and after it. */
 struct vmt_call {
     uint32_t track, node;
@@ -50,6 +64,7 @@ struct vmt_pause {
     uint32_t track, node, reason;
     uint64_t start, end;
     uint64_t zone, heap_before, heap_after;
+    uint64_t thread;
     struct vmt_running task;
 };
 
@@ -66,6 +81,8 @@ struct vmt_compile {
     uint64_t start, end;
     uint64_t nested; /* the time of the compiles inside it */
     int64_t status;
+    uint64_t thread;
+    struct vmt_running task;
 };
 
 enum { VMT_MAX_CAUSES = 8 };
@@ -86,6 +103,8 @@ struct vmt_task {
     uint32_t track, name;
     uint64_t start, end;
     uint64_t number, id;
+    uint64_t thread; /* at its start */
+    uint32_t nest;
     uint64_t nested; /* the time of the tasks that ran inside it */
     uint32_t depth;  /* how many tasks it ran inside */
     bool unfinished; /* the recording ended first */
@@ -114,6 +133,8 @@ struct vmt_mark {
     uint32_t track, node, name;
     uint64_t time;
     const char *text;
+    uint64_t thread;
+    struct vmt_running task;
 };
 
 /* Its track has no OS thread, and no context if the counter is the process's. */
@@ -154,9 +175,9 @@ struct vmt_observer {
     /* Tells once more, in no order, each allocation that was not freed by the end. */
     void (*live)(void *data, const struct vmt_allocation *allocation);
     void (*loss)(void *data, const struct vmt_loss *loss);
-    /* Every general record of a context, as the reader gave it. `node` is 0 if it is filtered. */
-    void (*record)(void *data, const struct vmt_record *record, const struct vmt_reader *reader,
-                   uint32_t node);
+    void (*lines)(void *data, const struct vmt_lines *lines);
+    /* It may be told again, and with another path if two files have a function of that label. */
+    void (*source)(void *data, uint32_t label, const char *path);
 };
 
 #endif

@@ -177,8 +177,8 @@ static void take_stack(struct vmt_feed *feed, struct vmt_lane *lane,
     lane->node = node;
 }
 
-/* A sample across an edge of the window counts by the part inside. False if none is. */
-static bool take_sample(struct vmt_feed *feed, struct vmt_lane *lane,
+/* A sample across an edge of the window counts by the part inside. */
+static void take_sample(struct vmt_feed *feed, struct vmt_lane *lane,
                         const struct vmt_record *record, int64_t end)
 {
     uint64_t weight =
@@ -192,7 +192,7 @@ static bool take_sample(struct vmt_feed *feed, struct vmt_lane *lane,
     if (top->kind == VMT_KIND_GAP && !strcmp(top->text, vmt_not_sampled.text))
         vmt_add(&feed->process->not_sampled_time, weight);
     if (feed->tracing || !vmt_lane_wanted(feed, lane) || !vmt_feed_covers(feed, start, end))
-        return false;
+        return;
     if (start < feed->from || end > feed->to) {
         start = start > feed->from ? start : feed->from;
         end = end < feed->to ? end : feed->to;
@@ -208,26 +208,26 @@ static bool take_sample(struct vmt_feed *feed, struct vmt_lane *lane,
     self->of[VMT_SAMPLES]++;
     if (feed->profile->observer.span)
         tell_span(feed, lane, start, end, weight, wait);
-    return true;
 }
 
 /* The mark of compiled code is no function, so its sample counts for the frame beneath. */
-static bool take_marked_sample(struct vmt_feed *feed, struct vmt_lane *lane,
+static void take_marked_sample(struct vmt_feed *feed, struct vmt_lane *lane,
                                const struct vmt_record *record, int64_t end)
 {
     struct vmt_tree *tree = &feed->profile->tree;
     uint32_t marked = lane->node;
-    if (strcmp(vmt_tree_text(tree, tree->nodes.at[marked].label), VMTAP_COMPILED) != 0)
-        return take_sample(feed, lane, record, end);
+    if (strcmp(vmt_tree_text(tree, tree->nodes.at[marked].label), VMTAP_COMPILED) != 0) {
+        take_sample(feed, lane, record, end);
+        return;
+    }
     lane->node = tree->nodes.at[marked].parent;
     uint32_t node = vmt_lane_node(lane);
     uint64_t before = tree->nodes.at[node].self.of[VMT_TIME];
-    bool kept = take_sample(feed, lane, record, end);
+    take_sample(feed, lane, record, end);
     struct vmt_values *self = &tree->nodes.at[node].self;
     vmt_add(&self->of[VMT_COMPILED], self->of[VMT_TIME] - before);
     vmt_add(&feed->process->compiled_time, record->as.sample.weight);
     lane->node = marked;
-    return kept;
 }
 
 static void place(struct vmt_feed *feed, struct vmt_lane *lane, uint64_t os_thread, uint64_t thread)
@@ -274,8 +274,6 @@ static void take_context(struct vmt_feed *feed, struct vmt_lane *lane,
 __attribute__((noinline)) static void take_general(struct vmt_feed *feed, struct vmt_lane *lane,
                                                    const struct vmt_record *record, int64_t time)
 {
-    const struct vmt_observer *observer = &feed->profile->observer;
-    bool kept = vmt_feed_covers(feed, time, time);
     feed->last_time = time > feed->last_time ? time : feed->last_time;
     if (record->type == VMT_NOTE)
         take_note(feed, record);
@@ -304,7 +302,11 @@ __attribute__((noinline)) static void take_general(struct vmt_feed *feed, struct
         take_stack(feed, lane, record);
         break;
     case VMT_SAMPLE:
-        kept = take_marked_sample(feed, lane, record, time);
+        take_marked_sample(feed, lane, record, time);
+        break;
+    case VMT_LINES:
+    case VMT_SOURCE:
+        vmt_feed_lines(feed, lane, record);
         break;
     case VMT_ALLOC:
     case VMT_FREE:
@@ -321,11 +323,10 @@ __attribute__((noinline)) static void take_general(struct vmt_feed *feed, struct
     default:
         vmt_feed_activity(feed, lane, record);
     }
-    if (observer->record)
-        observer->record(observer->data, record, feed->reader,
-                         kept && vmt_lane_wanted(feed, lane) ? vmt_lane_node(lane) : 0);
-    if (record->type == VMT_CONTEXT_FREE)
+    if (record->type == VMT_CONTEXT_FREE) {
+        feed->profile->contexts.at[lane->context].freed = vmt_told_time(lane->time);
         end_lane(feed, lane);
+    }
 }
 
 void vmt_profile_add(struct vmt_profile *profile, const struct vmt_record *record)

@@ -17,6 +17,8 @@ void vmt_profile_free(struct vmt_profile *profile)
     free(profile->processes.at);
     free(profile->contexts.at);
     free(profile->tracks.at);
+    free(profile->nests.at);
+    free(profile->nest_numbers.slots);
     free(profile);
 }
 

@@ -31,12 +31,18 @@ struct vmt_process {
 struct vmt_context {
     uint32_t process, name;
     uint64_t id;
+    uint64_t freed; /* when; 0 if it outlived the recording */
 };
 
 /* A context on one OS thread. `os_thread` is 0 where there is none. */
 struct vmt_track {
     uint32_t process, context;
     uint64_t os_thread;
+};
+
+/* Tasks of these names run one inside another. Nest N is `nests.at[N - 1]`, and 0 has no task. */
+struct vmt_nest {
+    uint32_t outer, name;
 };
 
 /* A zeroed filter keeps everything. Its strings must outlive the profile. */
@@ -55,6 +61,8 @@ struct vmt_profile {
     VMT_ARRAY(struct vmt_process) processes;
     VMT_ARRAY(struct vmt_context) contexts;
     VMT_ARRAY(struct vmt_track) tracks;
+    VMT_ARRAY(struct vmt_nest) nests;
+    struct vmt_map nest_numbers;
     uint64_t origin;     /* Unix time of time 0, in nanoseconds */
     uint64_t start, end; /* what the files cover of the filter's window */
     uint64_t tasks;      /* how many have begun */

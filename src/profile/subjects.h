@@ -1,4 +1,4 @@
-/* What the feed hands to activities.c, tasks.c and objects.c. Private to this folder. */
+/* What the feed hands to activities.c, tasks.c, lines.c and objects.c. Private to this folder. */
 #ifndef VMT_PROFILE_SUBJECTS_H
 #define VMT_PROFILE_SUBJECTS_H
 
@@ -8,6 +8,7 @@
 void vmt_feed_activity(struct vmt_feed *feed, struct vmt_lane *lane,
                        const struct vmt_record *record);
 void vmt_feed_task(struct vmt_feed *feed, struct vmt_lane *lane, const struct vmt_record *record);
+void vmt_feed_lines(struct vmt_feed *feed, struct vmt_lane *lane, const struct vmt_record *record);
 void vmt_feed_object(struct vmt_feed *feed, struct vmt_lane *lane, const struct vmt_record *record);
 
 /* Each tells what is still open when a lane ends. */

@@ -176,24 +176,36 @@ static void end_innermost(struct vmt_feed *feed, struct vmt_lane *lane, bool unf
     lane->task = (struct vmt_running){0};
     if (lane->tasks.count) {
         run[-1].task.nested += run->task.end - run->task.start;
-        lane->task = (struct vmt_running){run[-1].task.number, run[-1].task.name};
+        lane->task =
+            (struct vmt_running){run[-1].task.number, run[-1].task.name, run[-1].task.nest};
     }
     vmt_lane_filter(feed, lane);
     vmt_whole_end(feed, lane, &run->task);
     settle(feed, run);
 }
 
+static uint32_t nest_of(struct vmt_profile *profile, uint32_t outer, uint32_t name)
+{
+    uint32_t number = vmt_map_number(&profile->nest_numbers, outer, name);
+    if (number == profile->nests.count)
+        *VMT_APPEND(profile->nests) = (struct vmt_nest){outer, name};
+    return number + 1;
+}
+
 static void begin(struct vmt_feed *feed, struct vmt_lane *lane, uint64_t id, uint32_t name)
 {
     if (lane->tasks.count == VMT_MAX_OPEN)
         return;
-    lane->task = (struct vmt_running){++feed->profile->tasks, name};
+    lane->task = (struct vmt_running){++feed->profile->tasks, name,
+                                      nest_of(feed->profile, lane->task.nest, name)};
     struct vmt_open_task *run = VMT_APPEND(lane->tasks);
     *run = (struct vmt_open_task){{.track = lane->track,
                                    .name = name,
                                    .start = vmt_told_time(lane->time),
                                    .number = lane->task.number,
                                    .id = id,
+                                   .thread = lane->thread,
+                                   .nest = lane->task.nest,
                                    .depth = (uint32_t)lane->tasks.count - 1},
                                   .start = lane->time};
     const char *chosen = feed->profile->filter.task;

@@ -4,13 +4,9 @@
  */
 #include "output/report/report.h"
 
-#include "format/wire.h"
+#include "output/source.h"
 
-#include <errno.h>
-#include <string.h>
-#include <sys/stat.h>
-
-enum { NEARBY = 3, MAX_COLUMNS = 400 };
+enum { NEARBY = 3 };
 
 struct tally {
     uint64_t self, total;
@@ -26,8 +22,7 @@ struct function {
     uint32_t label;
     enum { UNTRIED, WANTED, UNWANTED } match;
     struct tally time;
-    char *path;
-    bool several_paths;
+    struct vmt_source_place source;
 };
 
 struct collector {
@@ -59,104 +54,30 @@ static void count(struct tally *tally, uint64_t sample, uint64_t weight, bool in
     tally->sample = sample;
 }
 
-static void take_lines(struct collector *collector, const struct vmt_record *record, uint32_t node)
+static void see_lines(void *data, const struct vmt_lines *lines)
 {
-    const struct vmt_tree *tree = &collector->report->profile->tree;
-    const uint8_t *next = (const uint8_t *)record->text, *end = next + record->count;
-    uint32_t path[VMT_MAX_DEPTH];
-    uint32_t depth = vmt_tree_path(tree, node, path);
-    while (depth && tree->labels.at[tree->nodes.at[path[depth - 1]].label].kind == VMT_KIND_NATIVE)
-        depth--;
+    struct collector *collector = data;
+    uint64_t weight = vmt_span_value(&lines->span, vmt_report_time(collector->report));
     collector->samples++;
-    for (uint32_t at = 0; at < depth; at++) {
-        uint32_t label = tree->nodes.at[path[at]].label;
-        uint64_t number = 0;
-        if (tree->labels.at[label].kind != VMT_KIND_FUNCTION)
-            continue;
-        next = next ? vmt_get_varint(next, end, &number) : NULL;
-        struct function *function = wanted(collector, label);
+    for (size_t at = 0; at < lines->count; at++) {
+        struct line line = {.label = lines->at[at].label, .number = lines->at[at].number};
+        struct function *function = wanted(collector, line.label);
+        bool innermost = lines->innermost && at == lines->count - 1;
         if (!function)
             continue;
-        struct line line = {.label = label, .number = number <= INT32_MAX ? (uint32_t)number : 0};
-        uint32_t place = vmt_map_number(&collector->line_numbers, line.number, label);
+        uint32_t place = vmt_map_number(&collector->line_numbers, line.number, line.label);
         if (place == collector->lines.count)
             *VMT_APPEND(collector->lines) = line;
-        uint64_t whole = record->as.sample.weight;
-        struct vmt_span span = {.weight = whole,
-                                .wait = record->as.sample.wait < whole ? record->as.sample.wait
-                                                                       : whole};
-        uint64_t weight = vmt_span_value(&span, vmt_report_time(collector->report));
-        count(&collector->lines.at[place].time, collector->samples, weight, at == depth - 1);
-        count(&function->time, collector->samples, weight, at == depth - 1);
+        count(&collector->lines.at[place].time, collector->samples, weight, innermost);
+        count(&function->time, collector->samples, weight, innermost);
     }
 }
 
-static void take_source(struct collector *collector, const struct vmt_record *record,
-                        const struct vmt_reader *reader)
+static void see_source(void *data, uint32_t label, const char *path)
 {
-    struct vmt_text name = vmt_reader_label(reader, record->as.source.function.label);
-    struct vmt_text path = vmt_reader_label(reader, record->as.source.path.label);
-    struct function *function =
-        wanted(collector, vmt_tree_label(&collector->report->profile->tree, VMT_KIND_FUNCTION,
-                                         name.key, name.key_length));
-    if (function && !function->path)
-        function->path = vmt_copy_text(path.text, path.length);
-    else if (function && strcmp(function->path, path.text) != 0)
-        function->several_paths = true;
-}
-
-static void on_record(void *data, const struct vmt_record *record, const struct vmt_reader *reader,
-                      uint32_t node)
-{
-    if (record->type == VMT_LINES && node)
-        take_lines(data, record, node);
-    else if (record->type == VMT_SOURCE)
-        take_source(data, record, reader);
-}
-
-/* A file that is read from its start, one line at a time. */
-struct source {
-    FILE *file;
-    uint32_t number; /* of `text` */
-    char text[MAX_COLUMNS + 1];
-};
-
-/* Returns a remark on the file, or NULL. The recording names it, so it may be anything. */
-static const char *open_source(struct source *source, const struct function *function,
-                               const struct vmt_profile *profile)
-{
-    struct stat status;
-    *source = (struct source){0};
-    if (!function->path)
-        return "its source is not a file";
-    if (stat(function->path, &status) != 0)
-        return strerror(errno);
-    if (!S_ISREG(status.st_mode))
-        return "it is not a regular file";
-    source->file = fopen(function->path, "r");
-    if (!source->file)
-        return strerror(errno);
-    if (function->several_paths)
-        return "other files have a function with this label, and their lines are added in";
-    return (uint64_t)status.st_mtime > (profile->origin + profile->end) / 1000000000
-               ? "it has changed since the recording"
-               : NULL;
-}
-
-static const char *source_line(struct source *source, uint32_t number)
-{
-    while (source->file && source->number < number) {
-        size_t length = 0;
-        int byte;
-        while ((byte = getc(source->file)) != EOF && byte != '\n') {
-            for (size_t spaces = byte == '\t' ? 4 - length % 4 : 1;
-                 spaces > 0 && byte != '\r' && length < MAX_COLUMNS; spaces--)
-                source->text[length++] = (char)(byte == '\t' ? ' ' : byte);
-        }
-        source->text[length] = '\0';
-        source->number = byte == EOF && length == 0 ? UINT32_MAX : source->number + 1;
-    }
-    return number && source->number == number ? source->text : "";
+    struct function *function = wanted(data, label);
+    if (function)
+        vmt_source_place_add(&function->source, path);
 }
 
 static void put_tally(struct vmt_sheet *sheet, const char *key, const char *heading, uint64_t time,
@@ -172,7 +93,7 @@ static struct vmt_figure show_line(uint64_t number)
     return number ? vmt_id(number) : (struct vmt_figure){"?"};
 }
 
-static void put_line(const struct vmt_report *report, struct source *source,
+static void put_line(const struct vmt_report *report, struct vmt_source_text *source,
                      const struct line *line, uint64_t whole)
 {
     struct vmt_sheet *sheet = report->sheet;
@@ -180,7 +101,7 @@ static void put_line(const struct vmt_report *report, struct source *source,
     put_tally(sheet, "self_ns", "self", line->time.self, whole);
     put_tally(sheet, "total_ns", "total", line->time.total, whole);
     vmt_put_number(sheet, "line", "line", 6, show_line, line->number);
-    vmt_put_text(sheet, "text", "  ", VMT_PROSE, source_line(source, line->number));
+    vmt_put_text(sheet, "text", "  ", VMT_PROSE, vmt_source_line(source, line->number));
     if (!line->number)
         vmt_put_words(sheet, "(no line is known)");
     vmt_end(sheet);
@@ -188,7 +109,8 @@ static void put_line(const struct vmt_report *report, struct source *source,
 
 /* Around the lines with time, the text has the function's head and what lies just before each. */
 static void put_lines(const struct vmt_report *report, const struct function *function,
-                      const struct line *line, const struct line *end, struct source *source)
+                      const struct line *line, const struct line *end,
+                      struct vmt_source_text *source)
 {
     uint32_t next = vmt_label_place(vmt_tree_text(&report->profile->tree, function->label)).line;
     bool around = source->file && !report->json;
@@ -219,14 +141,14 @@ static void put_function(const struct collector *collector, const struct functio
     const struct line *end = first;
     while (end < collector->lines.at + collector->lines.count && end->label == function->label)
         end++;
-    struct source source;
-    const char *remark = open_source(&source, function, report->profile);
+    struct vmt_source_text source;
+    const char *remark = vmt_source_open(&source, &function->source, report->profile);
     vmt_begin_row(sheet);
     vmt_put_label(report, "name", "", VMT_PROSE, function->label);
     vmt_put_member(sheet, "self_ns", function->time.self);
     vmt_put_number(sheet, "total_ns", ": ", VMT_PROSE, vmt_duration, function->time.total);
-    vmt_put_text(sheet, "path", function->path ? ", in " : NULL, VMT_PROSE,
-                 function->path ? function->path : "");
+    vmt_put_text(sheet, "path", function->source.path ? ", in " : NULL, VMT_PROSE,
+                 function->source.path ? function->source.path : "");
     vmt_put_text(sheet, "remark", remark ? " (" : NULL, VMT_PROSE, remark ? remark : "");
     vmt_put_words(sheet, "%s\n", remark ? ")" : "");
     put_lines(report, function, first, end, &source);
@@ -271,8 +193,9 @@ static void write_functions(struct collector *collector)
 bool vmt_report_lines(struct vmt_report *report)
 {
     struct collector collector = {.report = report};
-    bool read =
-        vmt_report_read(report, &(struct vmt_observer){.data = &collector, .record = on_record});
+    bool read = vmt_report_read(
+        report,
+        &(struct vmt_observer){.data = &collector, .lines = see_lines, .source = see_source});
     if (read && collector.lines.count > 0)
         write_functions(&collector);
     else if (read && collector.samples > 0)
@@ -280,7 +203,7 @@ bool vmt_report_lines(struct vmt_report *report)
     else if (read)
         report->problem = "no sample has lines; record with --lines to see those of";
     for (size_t at = 0; at < collector.functions.count; at++)
-        free(collector.functions.at[at].path);
+        free(collector.functions.at[at].source.path);
     free(collector.functions.at);
     free(collector.lines.at);
     free(collector.line_numbers.slots);
