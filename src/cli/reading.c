@@ -5,17 +5,20 @@
 #include <errno.h>
 #include <string.h>
 
+#define FILTER_HELP                                                                                \
+    "      --children        add the files of each FILE's child processes, FILE.PID\n"             \
+    "      --context NAME    only this context: its name, a pattern, or its id\n"                  \
+    "      --thread ID       only this thread of the engine, or this OS thread\n"                  \
+    "      --task NAME       only while such a task runs: its name, or a pattern\n"                \
+    "      --function NAME   only stacks that hold it: a name, FILE:LINE, or a pattern with *\n"   \
+    "      --from WHEN       start at a time, such as 1.5s, or at a mark: NAME, or NAME#3\n"       \
+    "      --to WHEN         stop at a time, or at the next such mark\n"                           \
+    "      --unit DURATION   the time that a count of 1 stands for in folded input\n"
+
+const char cli_filter_help[] = FILTER_HELP;
 const char cli_input_help[] =
-    "      --children        add the files of each FILE's child processes, FILE.PID\n"
-    "      --value VALUE     time, cpu, wait, compiled, samples, calls, bytes, objects, live, "
-    "live-objects\n"
-    "      --context NAME    only this context: its name, a pattern, or its id\n"
-    "      --thread ID       only this thread of the engine, or this OS thread\n"
-    "      --task NAME       only while such a task runs: its name, or a pattern\n"
-    "      --function NAME   only stacks that hold it: a name, FILE:LINE, or a pattern with *\n"
-    "      --from WHEN       start at a time, such as 1.5s, or at a mark: NAME, or NAME#3\n"
-    "      --to WHEN         stop at a time, or at the next such mark\n"
-    "      --unit DURATION   the time that a count of 1 stands for in folded input\n";
+    "      --value VALUE     time, cpu, wait, compiled, samples, calls, bytes, objects, live,\n"
+    "                        live-objects\n" FILTER_HELP;
 
 static int choose_value(struct vmt_input *input, const char *command)
 {

@@ -41,6 +41,7 @@ enum {
     CLI_INPUT_OPTIONS
 /* clang-format on */
 extern const char cli_input_help[];
+extern const char cli_filter_help[]; /* the same without --value */
 
 /*
  * Takes each result of getopt_long() that the command does not know, where the option string

@@ -8,7 +8,9 @@ static const char help[] =
     "The page needs no server and no network. A FILE that is a page already is just opened.\n\n"
     "  -o, --output PAGE     write the page here\n"
     "      --diff            draw what changed from BEFORE to AFTER\n"
-    "      --no-open         only write the page\n";
+    "      --no-open         only write the page\n"
+    "      --source          put the source text of a --lines recording in the page\n"
+    "      --value VALUE     the one shown first: time, cpu, wait, calls, bytes, live\n";
 
 static const char examples[] = "\nExamples:\n"
                                "  vmtap view                       # vmtap.rec\n"
@@ -22,6 +24,7 @@ int cli_view(int argc, char **argv)
         {"output", required_argument, NULL, 'o'},
         {"diff", no_argument, NULL, 'd'},
         {"no-open", no_argument, NULL, 'n'},
+        {"source", no_argument, NULL, 's'},
         {"help", no_argument, NULL, 'h'},
         CLI_INPUT_OPTIONS,
         {0},
@@ -32,7 +35,7 @@ int cli_view(int argc, char **argv)
         int status = 0;
         shaped |= option != 'n';
         if (option == 'h') {
-            printf("%s%s%s", help, cli_input_help, examples);
+            printf("%s%s%s", help, cli_filter_help, examples);
             return 0;
         }
         if (option == 'o')
@@ -41,6 +44,8 @@ int cli_view(int argc, char **argv)
             request.diff = true;
         else if (option == 'n')
             request.stay = true;
+        else if (option == 's')
+            request.input.with_source = true;
         else
             status = cli_input_option(&request.input, option, argv);
         if (status != 0)
@@ -49,6 +54,8 @@ int cli_view(int argc, char **argv)
     int count = argc - optind;
     if (request.diff && count != 2)
         return vmt_usage_error("view", "--diff needs two files, BEFORE and AFTER");
+    if (request.diff && request.input.with_source)
+        return vmt_usage_error("view", "a diff shows no lines, so it takes no --source");
     if (count == 1 && vmt_exporter_for_file(argv[optind]) == vmt_exporter_named("html"))
         return shaped ? vmt_usage_error("view",
                                         "%s is a finished page: give the options with "

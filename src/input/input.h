@@ -11,6 +11,7 @@ struct vmt_input {
     const char *from, *to;
     enum vmt_value value; /* --value; also what the numbers of folded input are */
     bool value_given;
+    bool with_source;  /* --source, for a page */
     bool children;     /* --children */
     bool needs_value;  /* refuse files that cannot have `value` */
     bool in_each_file; /* even if others have it */

@@ -11,6 +11,7 @@ struct vmt_export {
     struct vmt_source *source;
     struct vmt_source *before; /* set only to draw a diff, from this to `source` */
     enum vmt_value value;      /* for a format that shows one value; VMT_TIME by default */
+    bool with_source;          /* a page may hold source text */
     const char *title;         /* users' text */
     /* Tells the user why the export fails, or of a reader's limit that it exceeds. */
     __attribute__((format(printf, 1, 2))) void (*say)(const char *format, ...);

@@ -131,7 +131,8 @@ void vmt_script_nodes_path(const struct vmt_script_nodes *nodes, struct vmt_scri
         const struct node *found = number > EMPTY ? find(nodes, tree, number) : NULL;
         if (found) {
             const char *text = vmt_tree_text(&nodes->names, found->label);
-            *VMT_APPEND(pending) = found->has_parent || !stack.has_callers ? found->parent : UNKNOWN;
+            *VMT_APPEND(pending) =
+                found->has_parent || !stack.has_callers ? found->parent : UNKNOWN;
             if (found->is_joined)
                 *VMT_APPEND(pending) = found->joined;
             else

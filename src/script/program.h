@@ -6,8 +6,9 @@
 #include "script/keys.h"
 
 /*
- * When it names a process's frames, BCC 0.26 closes a descriptor whose number it has never set. That
- * may be bpftrace's output, or a map, which then prints as empty. With this, the number is negative.
+ * When it names a process's frames, BCC 0.26 closes a descriptor whose number it has never set.
+ * That may be bpftrace's output, or a map, which then prints as empty. With this, the number is
+ * negative.
  */
 #define VMT_BCC_TUNABLES "glibc.malloc.tcache_count=0:glibc.malloc.perturb=127"
 

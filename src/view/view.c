@@ -42,6 +42,7 @@ int vmt_export_to(const struct vmt_exporter *exporter, const char *path, mode_t 
                              .source = &input->source,
                              .before = before ? &before->source : NULL,
                              .value = input->value,
+                             .with_source = input->with_source,
                              .title = title,
                              .say = vmt_note};
     input->needs_value = true;
@@ -124,9 +125,9 @@ static char *choose_page(const char *file, const char *ending)
 
 int vmt_view_files(struct vmt_view *view, int count, char *const *files)
 {
+    view->input.needs_value = view->input.in_each_file = view->diff;
     struct vmt_input *input = &view->input, before = *input;
     char *chosen = NULL;
-    before.needs_value = input->value_given;
     int status = view->diff ? vmt_input_open(&before, 1, files) : 0;
     if (status == 0)
         status = vmt_input_open(input, count - view->diff, files + view->diff);

@@ -1,105 +1,10 @@
 // Uses the page as a person would, in Chromium. It runs in a scratch folder that has luacheck.rec.
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
 import { test } from "node:test";
-import { boxOf, drag, launch, open, press, settle, vmtap } from "./harness.mjs";
-
-/** @import { Page } from "playwright-core" */
-
-const browser = await launch();
-/** @type {Promise<void>[]} */
-const running = [];
-
-/** @param {string} file @param {string} description In the language of tests/reports/compose.c. */
-function compose(file, description) {
-    execFileSync(`${process.env.VMTAP_BUILD}/out/tests/compose`, [file], { input: description });
-    return file;
-}
-
-/** @param {string} name @param {() => string[]} input The words for `vmtap view`.
- * @param {(page: Page) => Promise<void>} use */
-function pageTest(name, input, use) {
-    running.push(test(name, async () => {
-        vmtap("view", "--no-open", "-o", "page.html", ...input());
-        const { page, problems } = await open(browser, "page.html");
-        try {
-            assert.deepEqual(problems, []);
-            await use(page);
-            assert.deepEqual(problems, []);
-        } finally {
-            await page.close();
-        }
-    }));
-}
-
-/** @param {Page} page @param {string} name */
-async function click(page, name) {
-    await page.getByRole("button", { name, exact: true }).click();
-    await settle(page);
-}
-
-/** The whole function table, in its order: each name with its exact numbers. @param {Page} page */
-async function table(page) {
-    await click(page, "Functions");
-    for (let last = -1, count = 0; count !== last; count = await page.locator("tbody tr").count()) {
-        last = count;
-        await page.locator("#table").evaluate((panel) => panel.scrollTo(0, panel.scrollHeight));
-        await settle(page);
-    }
-    return Object.fromEntries(await page.locator("tbody tr").evaluateAll((rows) => rows.map((row) => {
-        const titles = Array.from(row.querySelectorAll("[title]"), (cell) => cell.getAttribute("title"));
-        return [titles.pop(), titles.map(Number)];
-    })));
-}
-
-/** Self and total by function, as `vmtap report` has them.
- * @param {string} key @param {string[]} words */
-function reported(key, ...words) {
-    /** @type {{ name: string, self: Record<string, number>, total: Record<string, number> }[]} */
-    const functions = JSON.parse(vmtap("report", "--json", ...words)).functions;
-    const found = functions.filter(({ total }) => total[key] > 0);
-    assert.ok(found.length > 0);
-    return Object.fromEntries(found.map(({ name, self, total }) => [name, [self[key], total[key]]]));
-}
-
-/** @param {Page} page @param {string} id */
-async function text(page, id) {
-    return (await page.locator(id).innerText()).replace(/\s+/g, " ").trim();
-}
-
-/** The tooltip at a point of a canvas, or "". @param {Page} page @param {string} id
- * @param {number} across A fraction. @param {number} down In pixels. */
-async function tipAt(page, id, across, down) {
-    const { x, y, width } = await boxOf(page, `${id} canvas`);
-    await page.mouse.move(x + across * width, y + down);
-    return await page.locator("#tip").isVisible() ? text(page, "#tip") : "";
-}
-
-/** The colour at a point of a canvas. @param {Page} page @param {string} id
- * @param {number} across A fraction. @param {number} down In pixels. */
-function colorAt(page, id, across, down) {
-    return page.locator(`${id} canvas`).evaluate((/** @type {HTMLCanvasElement} */ canvas, [x, y]) =>
-        [...canvas.getContext("2d")?.getImageData(x * canvas.width, y, 1, 1).data ?? []], [across, down]);
-}
-
-const row = (/** @type {number} */ index) => 20 * index + 10;
-const ms = 1e6;
-
-// One second: parse for 200 ms, run for 700 (walk calls itself), then parse for 100.
-const story = () => [compose("story.rec", `process tick alloc=1
-    context 1 lua
-    stack main parse
-    alloc 64 100 string 100
-    sample 200ms
-    stack main run walk walk
-    sample 400ms
-    stack main run
-    alloc 128 7 table 7
-    free 64
-    sample 300ms 100ms
-    stack main parse
-    sample 100ms`)];
+import { boxOf, drag, open, press, settle, vmtap } from "./harness.mjs";
+import { browser, click, colorAt, compose, finish, ms, pageTest, reported, row, running, story, table, text, tipAt }
+    from "./user.mjs";
 
 pageTest("names and totals of a real recording equal the report's", () => ["luacheck.rec"], async (page) => {
     const values = { Time: "time_ns", Calls: "calls", Bytes: "bytes", "Live bytes": "live_bytes" };
@@ -167,9 +72,10 @@ pageTest("a drag filters the graph, the chart and the table", story, async (page
 pageTest("the chart keeps the order of time, where the graph merges", story, async (page) => {
     assert.match(await tipAt(page, "#graph", 0.9, row(2)), /^parse Total 300 ms/);
     await click(page, "Flame chart");
-    assert.equal(await tipAt(page, "#chart", 0.1, row(1)), "parse Start 0 Duration 200 ms");
-    assert.match(await tipAt(page, "#chart", 0.5, row(1)), /^run Start 200 ms Duration 700 ms$/);
-    assert.match(await tipAt(page, "#chart", 0.95, row(1)), /^parse Start 900 ms Duration 100 ms$/);
+    assert.equal(await tipAt(page, "#chart", 0.1, row(1)),
+        "parse Start 0 Sampled for about 200 ms Samples with this stack are joined. They may be of one call or of many.");
+    assert.match(await tipAt(page, "#chart", 0.5, row(1)), /^run Start 200 ms Sampled for about 700 ms/);
+    assert.match(await tipAt(page, "#chart", 0.95, row(1)), /^parse Start 900 ms Sampled for about 100 ms/);
     assert.equal(await tipAt(page, "#chart", 0.7, row(2)), "");
     assert.equal((await boxOf(page, "#chart canvas")).height, (await boxOf(page, "#chart")).height);
     await page.keyboard.down("Control");
@@ -259,11 +165,11 @@ pageTest("it switches between contexts and threads", () => [
     compose("two.rec", "process tick pid=2\ncontext 1 worker\nstack crunch\nsample 7ms"),
 ], async (page) => {
     assert.deepEqual(await table(page), reported("time_ns", "one.rec", "two.rec"));
-    await page.selectOption("#thread", "OS thread 2");
+    await page.selectOption("#thread", "7.00 ms · OS thread 2");
     assert.deepEqual(await table(page), { crunch: [7 * ms, 7 * ms] });
     await page.selectOption("#context", "page, pid 1");
     assert.deepEqual(await table(page), { main: [3 * ms, 5 * ms], generator: [2 * ms, 2 * ms] });
-    await page.selectOption("#thread", "Thread 0x20");
+    await page.selectOption("#thread", "2.00 ms · generator · thread 32");
     assert.deepEqual(await table(page), { main: [0, 2 * ms], generator: [2 * ms, 2 * ms] });
 });
 
@@ -410,5 +316,4 @@ running.push(test("a damaged page says so", async () => {
     await page.close();
 }));
 
-await Promise.all(running);
-await browser.close();
+await finish();

@@ -21,8 +21,8 @@ export function vmtap(...words) {
 
 /** Opens a page at a laptop's size, with no network. `problems` gathers its errors and requests.
  * @param {Browser} browser @param {string} file
- * @param {import("playwright-core").BrowserContextOptions} options */
-export async function open(browser, file, options = {}) {
+ * @param {import("playwright-core").BrowserContextOptions} options @param {string} hash */
+export async function open(browser, file, options = {}, hash = "") {
     const url = pathToFileURL(resolve(file)).href;
     const page = await browser.newPage({ viewport: { width: 1280, height: 720 }, offline: true, ...options });
     /** @type {string[]} */
@@ -32,7 +32,7 @@ export async function open(browser, file, options = {}) {
     page.on("console", (message) => message.type() === "error" && problems.push(message.text()));
     page.on("dialog", (dialog) => problems.push(`a script ran: ${dialog.message()}`) && dialog.dismiss());
     page.on("request", (request) => request.url() === url || problems.push(request.url()));
-    await page.goto(url);
+    await page.goto(url + hash);
     await page.waitForSelector("body[data-ready], body[data-failed]", { state: "attached" });
     return { page, problems };
 }

@@ -16,9 +16,13 @@ bool vmt_export_html(const struct vmt_export *job)
     size_t count = 0;
     bool read = !job->before || vmt_side_read(&sides[count++], job->before);
     read = read && vmt_side_read(&sides[count++], job->source);
+    if (read && job->with_source && !sides[count - 1].lines.places.count) {
+        job->say("no sample has lines, so there is no source to show; record with --lines");
+        read = false;
+    }
     if (read) {
         fwrite(before_payload, 1, sizeof before_payload, job->out);
-        vmt_write_payload(job->out, sides, count, job->value);
+        vmt_write_payload(job->out, sides, count, job->value, job->with_source);
         fwrite(after_payload, 1, sizeof after_payload, job->out);
     }
     for (size_t side = 0; side < count; side++)

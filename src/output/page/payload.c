@@ -1,11 +1,13 @@
 #include "output/page/payload.h"
 
+#include "base/text.h"
+#include "format/label.h"
 #include "output/page/about.h"
 #include "output/page/pack.h"
 #include "profile/change.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* The sides share one tree. It holds only the stacks that are shown, so a filter hides the rest. */
 struct payload {
@@ -15,11 +17,11 @@ struct payload {
     struct vmt_tree tree;
     uint32_t *shared_nodes[VMT_MAX_SIDES]; /* by a side's own node; 0 until it is needed */
     uint32_t *renamed; /* in a diff: for a label of before, its label in after, or 0 */
-    uint32_t first_lane[VMT_MAX_SIDES], first_thread[VMT_MAX_SIDES];
-    uint32_t lanes, threads;
+    uint32_t first_lane[VMT_MAX_SIDES], first_strand[VMT_MAX_SIDES];
+    uint32_t lanes, strands;
 };
 
-enum column { THREAD, NODE, GAP, LENGTH, EXCESS, WAIT, COLUMNS };
+enum column { STRAND, NODE, GAP, LENGTH, EXCESS, WAIT, COLUMNS };
 
 const char *const vmt_page_values[VMT_VALUES] = {
     [VMT_TIME] = "Time",   [VMT_CPU] = "CPU",     [VMT_WAIT] = "Waiting",
@@ -55,26 +57,40 @@ static uint32_t *find_renamed(const struct vmt_tree *before, const struct vmt_tr
     return renamed;
 }
 
+/* A pause's own stack: [gc] on the one that triggered it. */
+static uint32_t share_pause(struct payload *payload, size_t side, uint32_t trigger)
+{
+    uint32_t gc = vmt_tree_label(&payload->tree, VMT_KIND_GC, vmt_gc.text, strlen(vmt_gc.text));
+    return vmt_tree_child(&payload->tree, share_node(payload, side, trigger), gc);
+}
+
+static uint32_t share_happening(struct payload *payload, size_t side, int kind,
+                                const struct vmt_row *row)
+{
+    uint32_t node = ((const struct vmt_happening_row *)row)->node;
+    return kind == VMT_HAPPENED_PAUSE ? share_pause(payload, side, node)
+                                      : share_node(payload, side, node);
+}
+
 static void share_side(struct payload *payload, size_t index)
 {
     const struct vmt_side *side = &payload->sides[index];
     payload->shared_nodes[index] = vmt_allocate(side->profile->tree.nodes.count, sizeof(uint32_t));
-    for (int amount = 0; amount < VMT_AMOUNTS; amount++)
+    for (int amount = 0; amount < VMT_AMOUNT_LINES; amount++)
         for (size_t at = 0; at < side->totals[amount].count; at++) {
             const struct vmt_row *row = vmt_series_at(&side->totals[amount], at);
             share_node(payload, index, ((const struct vmt_amount_row *)row)->node);
         }
     for (int kind = 0; kind < VMT_HAPPENINGS; kind++)
-        for (size_t at = 0; at < side->happenings[kind].count; at++) {
-            const struct vmt_row *row = vmt_series_at(&side->happenings[kind], at);
-            share_node(payload, index, ((const struct vmt_happening_row *)row)->node);
-        }
+        for (size_t at = 0; at < side->happenings[kind].count; at++)
+            share_happening(payload, index, kind, vmt_series_at(&side->happenings[kind], at));
     payload->first_lane[index] = payload->lanes;
-    payload->first_thread[index] = payload->threads;
-    payload->lanes += (uint32_t)side->lanes.count;
-    payload->threads += (uint32_t)side->threads.count;
+    payload->first_strand[index] = payload->strands;
+    payload->lanes += (uint32_t)side->strands.lanes.count;
+    payload->strands += (uint32_t)side->strands.all.count;
 }
 
+/* A page has a timeline if each side has a recording. */
 static void write_head(const struct payload *payload, enum vmt_value value)
 {
     bool timed = true, unitless = true;
@@ -82,12 +98,21 @@ static void write_head(const struct payload *payload, enum vmt_value value)
     vmt_pack_number(payload->pack, payload->count);
     for (size_t side = 0; side < payload->count; side++) {
         const struct vmt_profile *profile = payload->sides[side].profile;
+        bool recorded = false;
         vmt_pack_about(payload->pack, profile);
-        timed &= payload->sides[side].timed;
+        vmt_pack_number(payload->pack, payload->sides[side].lists.threads.left_out);
+        vmt_pack_number(payload->pack, payload->sides[side].lists.tasks.left_out);
+        for (size_t at = 0; at < profile->processes.count; at++) {
+            const struct vmt_process *process = &profile->processes.at[at];
+            uint64_t last = process->end < profile->filter.to ? process->end : profile->filter.to;
+            recorded |= !process->folded;
+            end = !process->folded && last > end ? last : end;
+        }
+        timed &= recorded;
         unitless &= profile->unitless;
         start = profile->start < start ? profile->start : start;
-        end = profile->end > end ? profile->end : end;
     }
+    vmt_pack_filter(payload->pack, &payload->sides[payload->count - 1].profile->filter);
     vmt_pack_number(payload->pack, timed);
     vmt_pack_number(payload->pack, unitless);
     vmt_pack_text(payload->pack, vmt_page_values[value]);
@@ -102,6 +127,7 @@ static void write_tree(const struct payload *payload)
     for (size_t label = 0; label < tree->labels.count; label++) {
         vmt_pack_number(payload->pack, tree->labels.at[label].kind);
         vmt_pack_name(payload->pack, tree->labels.at[label].text);
+        vmt_pack_path(payload->pack, &tree->labels.at[label]);
     }
     vmt_pack_number(payload->pack, tree->nodes.count);
     for (size_t node = 1; node < tree->nodes.count; node++) {
@@ -113,28 +139,55 @@ static void write_tree(const struct payload *payload)
 static void write_lanes(const struct payload *payload)
 {
     vmt_pack_number(payload->pack, payload->lanes);
-    for (size_t index = 0; index < payload->count; index++)
-        for (size_t lane = 0; lane < payload->sides[index].lanes.count; lane++) {
-            vmt_pack_lane_name(payload->pack, payload->sides[index].profile,
-                               &payload->sides[index].lanes.at[lane]);
-            vmt_pack_number(payload->pack, index);
+    for (size_t index = 0; index < payload->count; index++) {
+        const struct vmt_strands *strands = &payload->sides[index].strands;
+        vmt_pack_lanes(payload->pack, strands->profile, strands->lanes.at, strands->lanes.count,
+                       index);
+    }
+}
+
+static void write_strands(const struct payload *payload)
+{
+    vmt_pack_number(payload->pack, payload->strands);
+    for (size_t index = 0; index < payload->count; index++) {
+        const struct vmt_strands *strands = &payload->sides[index].strands;
+        for (size_t at = 0; at < strands->all.count; at++) {
+            struct vmt_strand strand = strands->all.at[at];
+            vmt_pack_number(payload->pack, payload->first_lane[index] + strand.lane);
+            vmt_pack_number(payload->pack, strand.os_thread);
+            vmt_pack_text(payload->pack,
+                          strand.thread == VMT_OTHER_THREADS ? "" : vmt_id(strand.thread).text);
+            vmt_pack_number(payload->pack, strand.nest);
         }
-    vmt_pack_number(payload->pack, payload->threads);
-    for (size_t index = 0; index < payload->count; index++)
-        for (size_t at = 0; at < payload->sides[index].threads.count; at++) {
-            struct vmt_side_thread thread = payload->sides[index].threads.at[at];
-            char name[32] = "Later threads";
-            if (thread.id != UINT64_MAX)
-                snprintf(name, sizeof name, "Thread %#" PRIx64, thread.id);
-            vmt_pack_number(payload->pack, payload->first_lane[index] + thread.lane);
-            vmt_pack_number(payload->pack, thread.os_thread);
-            vmt_pack_text(payload->pack, name);
+    }
+    for (size_t index = 0; index < payload->count; index++) {
+        const struct vmt_strands *strands = &payload->sides[index].strands;
+        vmt_pack_number(payload->pack, strands->nests.count);
+        for (size_t at = 0; at < strands->nests.count; at++) {
+            vmt_pack_number(payload->pack, strands->nests.at[at].outer);
+            vmt_pack_name(payload->pack,
+                          vmt_tree_text(&strands->profile->tree, strands->nests.at[at].name));
         }
+    }
+}
+
+/* Those of the last side. */
+static void write_lines(const struct payload *payload, bool with_text)
+{
+    const struct vmt_side *side = &payload->sides[payload->count - 1];
+    const struct vmt_tree *own = &side->profile->tree;
+    const uint32_t *shared = payload->shared_nodes[payload->count - 1];
+    uint32_t *labels = vmt_allocate(own->labels.count, sizeof *labels);
+    for (size_t node = 1; node < own->nodes.count; node++)
+        if (shared[node])
+            labels[own->nodes.at[node].label] = payload->tree.nodes.at[shared[node]].label;
+    vmt_pack_line_tree(payload->pack, &side->lines, side->profile, labels, with_text);
+    free(labels);
 }
 
 /* Returns whether any number of the column is above 0. It writes them only if asked to. */
 static bool scan_column(const struct payload *payload, const struct vmt_series *const *of_side,
-                        enum column column, bool write)
+                        enum vmt_amount amount, enum column column, bool write)
 {
     for (size_t side = 0; side < payload->count; side++) {
         const struct vmt_series *series = of_side[side];
@@ -146,8 +199,9 @@ static bool scan_column(const struct payload *payload, const struct vmt_series *
                 end = 0;
             /* Rows that overlap are laid end to end. */
             const uint64_t numbers[COLUMNS] = {
-                [THREAD] = payload->first_thread[side] + amounts->thread,
-                [NODE] = payload->shared_nodes[side][amounts->node],
+                [STRAND] = payload->first_strand[side] + amounts->strand,
+                [NODE] = amount == VMT_AMOUNT_LINES ? amounts->node
+                                                    : payload->shared_nodes[side][amounts->node],
                 [GAP] = row->start > end ? row->start - end : 0,
                 [LENGTH] = row->length,
                 [EXCESS] = amounts->value - row->length,
@@ -164,7 +218,8 @@ static bool scan_column(const struct payload *payload, const struct vmt_series *
     return false;
 }
 
-static void write_rows(const struct payload *payload, const struct vmt_series *const *of_side)
+static void write_rows(const struct payload *payload, const struct vmt_series *const *of_side,
+                       enum vmt_amount amount)
 {
     uint64_t step = 0;
     for (size_t side = 0; side < payload->count; side++)
@@ -173,7 +228,7 @@ static void write_rows(const struct payload *payload, const struct vmt_series *c
     vmt_pack_number(payload->pack, step);
     for (size_t side = 0; side < payload->count; side++) {
         const struct vmt_series *series = of_side[side];
-        for (size_t lane = 0, at = 0; lane < payload->sides[side].lanes.count; lane++) {
+        for (size_t lane = 0, at = 0; lane < payload->sides[side].strands.lanes.count; lane++) {
             size_t first = at;
             while (at < series->count && vmt_series_at(series, at)->lane == lane)
                 at++;
@@ -181,14 +236,14 @@ static void write_rows(const struct payload *payload, const struct vmt_series *c
         }
     }
     for (int column = 0; column < COLUMNS; column++) {
-        bool used = scan_column(payload, of_side, column, false);
+        bool used = scan_column(payload, of_side, amount, column, false);
         vmt_pack_number(payload->pack, used);
         if (used)
-            scan_column(payload, of_side, column, true);
+            scan_column(payload, of_side, amount, column, true);
     }
 }
 
-static void write_happenings(const struct payload *payload)
+static void write_happenings(struct payload *payload)
 {
     size_t count = 0;
     for (size_t side = 0; side < payload->count; side++)
@@ -202,12 +257,12 @@ static void write_happenings(const struct payload *payload)
                 const struct vmt_row *row = vmt_series_at(&side->happenings[kind], at);
                 const struct vmt_happening_row *it = (const struct vmt_happening_row *)row;
                 vmt_pack_number(payload->pack, (uint64_t)kind);
-                vmt_pack_number(payload->pack, payload->first_lane[index] + row->lane);
+                vmt_pack_number(payload->pack, payload->first_strand[index] + row->lane);
                 vmt_pack_number(payload->pack, row->start);
                 vmt_pack_number(payload->pack, row->length);
                 vmt_pack_number(payload->pack, it->count);
                 vmt_pack_number(payload->pack, it->total - row->length);
-                vmt_pack_number(payload->pack, payload->shared_nodes[index][it->node]);
+                vmt_pack_number(payload->pack, share_happening(payload, index, kind, row));
                 vmt_pack_name(payload->pack, vmt_tree_text(&side->profile->tree, it->name));
                 vmt_pack_name(payload->pack, it->text ? it->text : "");
             }
@@ -243,7 +298,8 @@ static void write_counters(const struct payload *payload)
     }
 }
 
-void vmt_write_payload(FILE *out, const struct vmt_side *sides, size_t count, enum vmt_value value)
+void vmt_write_payload(FILE *out, const struct vmt_side *sides, size_t count, enum vmt_value value,
+                       bool with_source)
 {
     struct payload payload = {.pack = vmt_pack_open(out), .sides = sides, .count = count};
     vmt_tree_init(&payload.tree);
@@ -256,13 +312,15 @@ void vmt_write_payload(FILE *out, const struct vmt_side *sides, size_t count, en
     write_head(&payload, value);
     write_tree(&payload);
     write_lanes(&payload);
+    write_strands(&payload);
+    write_lines(&payload, with_source);
     vmt_pack_number(payload.pack, VMT_AMOUNTS);
     for (int amount = 0; amount < VMT_AMOUNTS; amount++) {
         const struct vmt_side *last = &sides[count - 1];
         const struct vmt_series *totals[] = {&sides->totals[amount], &last->totals[amount]};
         const struct vmt_series *in_time[] = {&sides->amounts[amount], &last->amounts[amount]};
-        write_rows(&payload, totals);
-        write_rows(&payload, in_time);
+        write_rows(&payload, totals, amount);
+        write_rows(&payload, in_time, amount);
     }
     write_happenings(&payload);
     write_counters(&payload);

@@ -12,6 +12,7 @@ enum { VMT_MAX_SIDES = 2 };
 extern const char *const vmt_page_values[VMT_VALUES];
 
 /* `value` is the one that the page shows first. */
-void vmt_write_payload(FILE *out, const struct vmt_side *sides, size_t count, enum vmt_value value);
+void vmt_write_payload(FILE *out, const struct vmt_side *sides, size_t count, enum vmt_value value,
+                       bool with_source);
 
 #endif

@@ -1,5 +1,7 @@
 #include "output/page/side.h"
 
+#include "base/text.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -9,7 +11,6 @@ enum {
     MAX_INSTANTS = 250000,
     MAX_HAPPENINGS = 40000,
     MAX_READINGS = 100000,
-    MAX_THREADS = 500,
     MAX_MARK_TEXT = 300,
 };
 
@@ -38,7 +39,7 @@ static void merge_amounts(struct vmt_row *into_row, const struct vmt_row *from_r
     const struct vmt_amount_row *kept = lot < (double)from->value ? from : into;
     double wait = kept->wait ? (double)kept->wait / (double)kept->value * (double)value : 0;
     into->wait = wait < (double)value ? (uint64_t)wait : value;
-    into->thread = kept->thread;
+    into->strand = kept->strand;
     into->node = kept->node;
     into->value = value;
     if (from_row->start < into_row->start)
@@ -71,47 +72,26 @@ static void merge_readings(struct vmt_row *into_row, const struct vmt_row *from_
     into->high = from->high > into->high ? from->high : into->high;
 }
 
-static uint32_t lane_of(struct vmt_side *side, uint32_t track_number)
+static bool is_folded(const struct vmt_side *side, uint32_t track)
 {
-    struct vmt_track track = side->profile->tracks.at[track_number];
-    uint32_t lane = track.context == VMT_NO_CONTEXT
-                        ? vmt_map_number(&side->lane_numbers, track.os_thread, track.process + 1)
-                        : vmt_map_number(&side->lane_numbers, track.context, 0);
-    if (lane == side->lanes.count)
-        *VMT_APPEND(side->lanes) = track;
-    return lane;
+    const struct vmt_profile *profile = side->profile;
+    return profile->processes.at[profile->tracks.at[track].process].folded;
 }
 
-static uint32_t thread_of(struct vmt_side *side, uint32_t track, uint64_t id)
+static struct vmt_amount_row amount_row(const struct vmt_side *side, uint32_t strand, uint32_t node,
+                                        uint64_t start, uint64_t value)
 {
-    uint32_t known = vmt_map_get(&side->thread_numbers, id, track);
-    if (known)
-        return known - 1;
-    /* Each generator is a thread, so there may be millions. */
-    if (side->threads.count >= MAX_THREADS && id != UINT64_MAX)
-        return thread_of(side, track, UINT64_MAX);
-    uint32_t lane = lane_of(side, track);
-    *VMT_APPEND(side->threads) =
-        (struct vmt_side_thread){lane, side->profile->tracks.at[track].os_thread, id};
-    vmt_map_set(&side->thread_numbers, id, track, (uint32_t)side->threads.count);
-    return (uint32_t)side->threads.count - 1;
-}
-
-static struct vmt_amount_row amount_row(struct vmt_side *side, uint32_t track, uint64_t thread_id,
-                                        uint32_t node, uint64_t start, uint64_t value)
-{
-    uint32_t thread = thread_of(side, track, thread_id);
     return (struct vmt_amount_row){
-        {.start = start, .lane = side->threads.at[thread].lane}, thread, node, .value = value};
+        {.start = start, .lane = side->strands.all.at[strand].lane}, strand, node, .value = value};
 }
 
 static void add_total(struct vmt_side *side, enum vmt_amount amount,
                       const struct vmt_amount_row *next)
 {
     struct vmt_series *totals = &side->totals[amount];
-    uint32_t number = vmt_map_number(&side->total_numbers[amount], next->thread, next->node);
+    uint32_t number = vmt_map_number(&side->total_numbers[amount], next->strand, next->node);
     if (number == totals->count) {
-        struct vmt_amount_row zero = {{.lane = next->row.lane}, next->thread, .node = next->node};
+        struct vmt_amount_row zero = {{.lane = next->row.lane}, next->strand, .node = next->node};
         vmt_series_add(totals, &zero.row);
     }
     add_amounts((struct vmt_amount_row *)vmt_series_at(totals, number), next);
@@ -127,10 +107,11 @@ static void on_span(void *data, const struct vmt_span *span)
 {
     struct vmt_side *side = data;
     struct vmt_series *series = &side->amounts[VMT_AMOUNT_TIME];
-    if (span->weight == 0)
+    if (span->weight == 0 || is_folded(side, span->track))
         return;
-    struct vmt_amount_row next =
-        amount_row(side, span->track, span->thread, span->node, span->start, span->weight);
+    uint32_t strand =
+        vmt_strand_of(&side->strands, span->track, span->thread, span->task.nest, span->weight);
+    struct vmt_amount_row next = amount_row(side, strand, span->node, span->start, span->weight);
     uint64_t length = span->end - span->start;
     next.row.length = length < span->weight ? length : span->weight;
     next.wait = span->wait;
@@ -139,7 +120,7 @@ static void on_span(void *data, const struct vmt_span *span)
     /* Joining a stack to itself loses nothing, if both parts wait alike. */
     struct vmt_amount_row *last =
         series->count ? (struct vmt_amount_row *)vmt_series_at(series, series->count - 1) : NULL;
-    if (last && series->shift == 0 && last->thread == next.thread && last->node == next.node &&
+    if (last && series->shift == 0 && last->strand == next.strand && last->node == next.node &&
         last->row.start + last->row.length == span->start &&
         ((last->wait == 0 && next.wait == 0) ||
          (last->wait == last->value && next.wait == next.value))) {
@@ -150,76 +131,113 @@ static void on_span(void *data, const struct vmt_span *span)
     }
 }
 
+static void on_lines(void *data, const struct vmt_lines *lines)
+{
+    struct vmt_side *side = data;
+    const struct vmt_span *span = &lines->span;
+    uint32_t strand = vmt_strand_of(&side->strands, span->track, span->thread, span->task.nest, 0);
+    struct vmt_amount_row next =
+        amount_row(side, strand, vmt_line_tree_node(&side->lines, lines), span->end, span->weight);
+    next.wait = span->wait;
+    add_instant(side, VMT_AMOUNT_LINES, next);
+}
+
+static void on_source(void *data, uint32_t label, const char *path)
+{
+    vmt_line_tree_source(&((struct vmt_side *)data)->lines, label, path);
+}
+
 static void on_call(void *data, const struct vmt_call *call)
 {
-    add_instant(data, VMT_AMOUNT_CALLS,
-                amount_row(data, call->track, call->thread, call->node, call->time, 1));
+    struct vmt_side *side = data;
+    uint32_t strand = vmt_strand_of(&side->strands, call->track, call->thread, call->task.nest, 0);
+    add_instant(side, VMT_AMOUNT_CALLS, amount_row(side, strand, call->node, call->time, 1));
+}
+
+static void add_bytes(struct vmt_side *side, enum vmt_amount amount,
+                      const struct vmt_allocation *made)
+{
+    if (is_folded(side, made->track))
+        return;
+    uint32_t strand = vmt_strand_of(&side->strands, made->track, made->thread, made->task.nest, 0);
+    add_instant(side, amount, amount_row(side, strand, made->node, made->time, made->bytes));
 }
 
 static void on_allocation(void *data, const struct vmt_allocation *made)
 {
-    add_instant(data, VMT_AMOUNT_BYTES,
-                amount_row(data, made->track, made->thread, made->node, made->time, made->bytes));
+    add_bytes(data, VMT_AMOUNT_BYTES, made);
 }
 
 static void on_live(void *data, const struct vmt_allocation *made)
 {
-    add_instant(data, VMT_AMOUNT_LIVE,
-                amount_row(data, made->track, made->thread, made->node, made->time, made->bytes));
+    add_bytes(data, VMT_AMOUNT_LIVE, made);
 }
 
-static void add_happening(struct vmt_side *side, enum vmt_happened kind, uint32_t track,
-                          uint64_t start, uint64_t end, struct vmt_happening_row next)
+/* Where and when something happened. */
+struct occasion {
+    uint32_t track, nest;
+    uint64_t thread, start, end;
+};
+
+static void add_happening(struct vmt_side *side, enum vmt_happened kind, struct occasion at,
+                          struct vmt_happening_row next)
 {
-    next.row = (struct vmt_row){start, end - start, .lane = lane_of(side, track)};
+    uint32_t strand = vmt_strand_of(&side->strands, at.track, at.thread, at.nest, 0);
+    next.row = (struct vmt_row){at.start, at.end - at.start, .lane = strand};
     next.count = 1;
-    next.total = end - start;
+    next.total = next.row.length;
     vmt_series_add(&side->happenings[kind], &next.row);
 }
 
-static void on_pause(void *data, const struct vmt_pause *pause)
+static void on_pause(void *data, const struct vmt_pause *it)
 {
-    add_happening(data, VMT_HAPPENED_PAUSE, pause->track, pause->start, pause->end,
-                  (struct vmt_happening_row){.node = pause->node, .name = pause->reason});
+    add_happening(data, VMT_HAPPENED_PAUSE,
+                  (struct occasion){it->track, it->task.nest, it->thread, it->start, it->end},
+                  (struct vmt_happening_row){.node = it->node, .name = it->reason});
 }
 
-static void on_task(void *data, const struct vmt_task *task)
+static void on_task(void *data, const struct vmt_task *it)
 {
-    uint32_t scheduler = task->cause_count ? task->causes[0].node : 0;
-    add_happening(data, VMT_HAPPENED_TASK, task->track, task->start, task->end,
-                  (struct vmt_happening_row){.node = scheduler, .name = task->name});
+    const struct vmt_side *side = data;
+    struct vmt_cause cause = it->cause_count ? it->causes[0] : (struct vmt_cause){0};
+    char *text = vmt_format("%s", vmt_tree_text(&side->profile->tree, cause.name));
+    add_happening(data, VMT_HAPPENED_TASK,
+                  (struct occasion){it->track, it->nest, it->thread, it->start, it->end},
+                  (struct vmt_happening_row){.node = cause.node, .name = it->name, .text = text});
 }
 
-static void on_compile(void *data, const struct vmt_compile *compile)
+static void on_compile(void *data, const struct vmt_compile *it)
 {
-    add_happening(data, VMT_HAPPENED_COMPILE, compile->track, compile->start, compile->end,
-                  (struct vmt_happening_row){.name = compile->source});
+    add_happening(data, VMT_HAPPENED_COMPILE,
+                  (struct occasion){it->track, it->task.nest, it->thread, it->start, it->end},
+                  (struct vmt_happening_row){.name = it->source});
 }
 
-static void on_mark(void *data, const struct vmt_mark *mark)
+static void on_mark(void *data, const struct vmt_mark *it)
 {
-    size_t length = strlen(mark->text);
-    char *text = vmt_copy_text(mark->text, length < MAX_MARK_TEXT ? length : MAX_MARK_TEXT);
+    size_t length = strlen(it->text);
+    char *text = vmt_copy_text(it->text, length < MAX_MARK_TEXT ? length : MAX_MARK_TEXT);
     if (length > MAX_MARK_TEXT) {
         size_t cut = MAX_MARK_TEXT - sizeof "…";
         while (cut > 0 && (text[cut] & 0xc0) == 0x80)
             cut--;
         memcpy(text + cut, "…", sizeof "…");
     }
-    add_happening(data, VMT_HAPPENED_MARK, mark->track, mark->time, mark->time,
-                  (struct vmt_happening_row){.node = mark->node, .name = mark->name, .text = text});
+    add_happening(data, VMT_HAPPENED_MARK,
+                  (struct occasion){it->track, it->task.nest, it->thread, it->time, it->time},
+                  (struct vmt_happening_row){.node = it->node, .name = it->name, .text = text});
 }
 
-static void on_loss(void *data, const struct vmt_loss *loss)
+static void on_loss(void *data, const struct vmt_loss *it)
 {
-    add_happening(data, VMT_HAPPENED_LOSS, loss->track, loss->start, loss->end,
+    add_happening(data, VMT_HAPPENED_LOSS, (struct occasion){it->track, 0, 0, it->start, it->end},
                   (struct vmt_happening_row){0});
 }
 
 static void on_counter(void *data, const struct vmt_counter *counter)
 {
     struct vmt_side *side = data;
-    uint32_t lane = lane_of(side, counter->track);
+    uint32_t lane = vmt_lane_of(&side->strands, counter->track);
     uint32_t number = vmt_map_number(&side->counter_numbers, lane, counter->name);
     if (number == side->counters.count)
         *VMT_APPEND(side->counters) = (struct vmt_side_counter){lane, counter->name};
@@ -228,56 +246,40 @@ static void on_counter(void *data, const struct vmt_counter *counter)
     vmt_series_add(&side->readings, &next.row);
 }
 
-static void init_amounts(struct vmt_side *side)
+/* What the tree has beyond the totals is that of folded stacks. They become one strand. */
+static void add_folded(struct vmt_side *side, uint32_t track, enum vmt_amount amount)
 {
-    for (int amount = 0; amount < VMT_AMOUNTS; amount++) {
-        size_t budget = amount == VMT_AMOUNT_TIME ? MAX_SPANS : MAX_INSTANTS;
-        side->amounts[amount] =
-            (struct vmt_series){sizeof(struct vmt_amount_row), budget, .merge = merge_amounts};
-        side->totals[amount] =
-            (struct vmt_series){sizeof(struct vmt_amount_row), .budget = SIZE_MAX};
-    }
-}
-
-static void clear_amounts(struct vmt_side *side)
-{
-    for (int amount = 0; amount < VMT_AMOUNTS; amount++) {
-        vmt_series_clear(&side->amounts[amount]);
-        vmt_series_clear(&side->totals[amount]);
-    }
-}
-
-/* Folded stacks have no times, so the tree says all there is, as one lane. */
-static void take_tree(struct vmt_side *side)
-{
-    static const enum vmt_value values[VMT_AMOUNTS] = {VMT_TIME, VMT_CALLS, VMT_BYTES,
-                                                       VMT_LIVE_BYTES};
+    static const enum vmt_value values[] = {VMT_TIME, VMT_CALLS, VMT_BYTES, VMT_LIVE_BYTES};
     const struct vmt_tree *tree = &side->profile->tree;
-    clear_amounts(side);
-    init_amounts(side);
-    VMT_EXTEND(side->lanes, 1);
-    side->lanes.at[0] = (struct vmt_track){.context = VMT_NO_CONTEXT};
-    VMT_EXTEND(side->threads, 1);
-    side->threads.count = 1;
-    side->threads.at[0] = (struct vmt_side_thread){0};
-    for (uint32_t node = 1; node < tree->nodes.count; node++)
-        for (int amount = 0; amount < VMT_AMOUNTS; amount++) {
-            const uint64_t *self = tree->nodes.at[node].self.of;
-            struct vmt_amount_row next = {.node = node, .value = self[values[amount]]};
-            next.wait = amount == VMT_AMOUNT_TIME ? self[VMT_WAIT] : 0;
+    struct vmt_amount_row *timed = vmt_allocate(tree->nodes.count, sizeof *timed);
+    uint32_t strand = vmt_strand_of(&side->strands, track, 0, 0, 0);
+    for (size_t at = 0; at < side->totals[amount].count; at++) {
+        const struct vmt_amount_row *row = (void *)vmt_series_at(&side->totals[amount], at);
+        add_amounts(&timed[row->node], row);
+    }
+    for (uint32_t node = 1; node < tree->nodes.count; node++) {
+        const uint64_t *self = tree->nodes.at[node].self.of;
+        struct vmt_amount_row next = amount_row(side, strand, node, 0, self[values[amount]]);
+        if (amount == VMT_AMOUNT_TIME) {
+            next.wait = self[VMT_WAIT] - timed[node].wait;
             /* Folded stacks hold one value, which may be a part of the time. */
-            if (amount == VMT_AMOUNT_TIME && next.value < self[VMT_CPU] + next.wait)
-                next.value = self[VMT_CPU] + next.wait;
-            if (next.value > 0)
-                vmt_series_add(&side->totals[amount], &next.row);
+            if (next.value < self[VMT_CPU] + self[VMT_WAIT])
+                next.value = self[VMT_CPU] + self[VMT_WAIT];
         }
+        next.value -= timed[node].value;
+        if (next.value > 0)
+            add_total(side, amount, &next);
+    }
+    free(timed);
 }
 
-bool vmt_side_read(struct vmt_side *side, struct vmt_source *source)
+static bool read_once(struct vmt_side *side, struct vmt_source *source)
 {
     const struct vmt_observer observer = {
         .data = side,
         .span = on_span,
+        .lines = on_lines,
+        .source = on_source,
         .call = on_call,
         .pause = on_pause,
         .compile = on_compile,
@@ -288,22 +290,61 @@ bool vmt_side_read(struct vmt_side *side, struct vmt_source *source)
         .live = on_live,
         .loss = on_loss,
     };
-    init_amounts(side);
+    for (int amount = 0; amount < VMT_AMOUNTS; amount++) {
+        size_t budget = amount == VMT_AMOUNT_TIME ? MAX_SPANS : MAX_INSTANTS;
+        side->amounts[amount] =
+            (struct vmt_series){sizeof(struct vmt_amount_row), budget, .merge = merge_amounts};
+        side->totals[amount] =
+            (struct vmt_series){sizeof(struct vmt_amount_row), .budget = SIZE_MAX};
+    }
     for (int kind = 0; kind < VMT_HAPPENINGS; kind++)
         side->happenings[kind] = (struct vmt_series){sizeof(struct vmt_happening_row),
                                                      MAX_HAPPENINGS, .merge = merge_happenings};
     side->readings =
         (struct vmt_series){sizeof(struct vmt_reading_row), MAX_READINGS, .merge = merge_readings};
     side->profile = vmt_profile_new();
-    if (!source->read(source, side->profile, &observer))
-        return false;
+    side->strands = (struct vmt_strands){side->profile, .lists = &side->lists};
+    return source->read(source, side->profile, &observer);
+}
 
-    side->timed = true;
-    for (size_t at = 0; at < side->profile->processes.count; at++)
-        side->timed &= !side->profile->processes.at[at].folded;
-    if (!side->timed)
-        take_tree(side);
+/* Leaves only the lists. */
+static void forget_reading(struct vmt_side *side)
+{
     for (int amount = 0; amount < VMT_AMOUNTS; amount++) {
+        vmt_series_clear(&side->amounts[amount]);
+        vmt_series_clear(&side->totals[amount]);
+        free(side->total_numbers[amount].slots);
+    }
+    for (int kind = 0; kind < VMT_HAPPENINGS; kind++) {
+        struct vmt_series *series = &side->happenings[kind];
+        for (size_t at = 0; at < series->count; at++)
+            free(((struct vmt_happening_row *)vmt_series_at(series, at))->text);
+        vmt_series_clear(series);
+    }
+    vmt_series_clear(&side->readings);
+    vmt_strands_clear(&side->strands);
+    vmt_line_tree_clear(&side->lines);
+    free(side->counters.at);
+    free(side->counter_numbers.slots);
+    vmt_profile_free(side->profile);
+    *side = (struct vmt_side){.lists = side->lists};
+}
+
+bool vmt_side_read(struct vmt_side *side, struct vmt_source *source)
+{
+    bool read = read_once(side, source);
+    if (read && vmt_strands_choose(&side->strands)) {
+        forget_reading(side);
+        read = read_once(side, source);
+    }
+    if (!read)
+        return false;
+    uint32_t track = 0;
+    while (track < side->profile->tracks.count && !is_folded(side, track))
+        track++;
+    for (int amount = 0; amount < VMT_AMOUNTS; amount++) {
+        if (track < side->profile->tracks.count && amount != VMT_AMOUNT_LINES)
+            add_folded(side, track, amount);
         vmt_series_sort(&side->amounts[amount]);
         vmt_series_sort(&side->totals[amount]);
     }
@@ -313,22 +354,7 @@ bool vmt_side_read(struct vmt_side *side, struct vmt_source *source)
 
 void vmt_side_clear(struct vmt_side *side)
 {
-    clear_amounts(side);
-    for (int amount = 0; amount < VMT_AMOUNTS; amount++)
-        free(side->total_numbers[amount].slots);
-    for (int kind = 0; kind < VMT_HAPPENINGS; kind++) {
-        struct vmt_series *series = &side->happenings[kind];
-        for (size_t at = 0; at < series->count; at++)
-            free(((struct vmt_happening_row *)vmt_series_at(series, at))->text);
-        vmt_series_clear(series);
-    }
-    vmt_series_clear(&side->readings);
-    free(side->lanes.at);
-    free(side->threads.at);
-    free(side->counters.at);
-    free(side->lane_numbers.slots);
-    free(side->thread_numbers.slots);
-    free(side->counter_numbers.slots);
-    if (side->profile)
-        vmt_profile_free(side->profile);
+    forget_reading(side);
+    vmt_shortlist_clear(&side->lists.threads);
+    vmt_shortlist_clear(&side->lists.tasks);
 }

@@ -2,8 +2,9 @@
 #ifndef VMT_OUTPUT_PAGE_SIDE_H
 #define VMT_OUTPUT_PAGE_SIDE_H
 
+#include "output/page/lines.h"
 #include "output/page/series.h"
-#include "profile/profile.h"
+#include "output/page/strands.h"
 
 /* web/data.js has both of these lists too. */
 enum vmt_amount {
@@ -11,6 +12,7 @@ enum vmt_amount {
     VMT_AMOUNT_CALLS,
     VMT_AMOUNT_BYTES,
     VMT_AMOUNT_LIVE,
+    VMT_AMOUNT_LINES, /* time again, as instants whose nodes are those of `lines` */
     VMT_AMOUNTS,
 };
 
@@ -29,16 +31,16 @@ enum vmt_happened {
  */
 struct vmt_amount_row {
     struct vmt_row row;
-    uint32_t thread, node;
+    uint32_t strand, node;
     uint64_t value, wait;
 };
 
-/* The longest of `count` that were merged. */
+/* The longest of `count` that were merged. Its lane is a strand, so that filters stay exact. */
 struct vmt_happening_row {
     struct vmt_row row;
     uint64_t count, total;
     uint32_t node, name;
-    char *text; /* owned; may be NULL */
+    char *text; /* a mark's own, or the name of a task's cause; owned; may be NULL */
 };
 
 /* Its lane is a counter's number. `value` is the last of those that were merged. */
@@ -47,28 +49,21 @@ struct vmt_reading_row {
     int64_t value, low, high;
 };
 
-struct vmt_side_thread {
-    uint32_t lane;
-    uint64_t os_thread;
-    uint64_t id; /* UINT64_MAX for those that were too many to list */
-};
-
 struct vmt_side_counter {
     uint32_t lane, name;
 };
 
-/* A lane is a context, or the tracks of a process that have none and share an OS thread. */
 struct vmt_side {
     struct vmt_profile *profile;
-    bool timed; /* false for folded input */
-    VMT_ARRAY(struct vmt_track) lanes;
-    VMT_ARRAY(struct vmt_side_thread) threads;
+    struct vmt_strand_lists lists;
+    struct vmt_strands strands;
     VMT_ARRAY(struct vmt_side_counter) counters;
+    struct vmt_line_tree lines;
+    /* Folded stacks have no times, and so are in none of these. */
     struct vmt_series amounts[VMT_AMOUNTS], happenings[VMT_HAPPENINGS], readings;
-    /* Exact: a row without a time for each thread and node. They are never merged. */
+    /* Exact: a row without a time for each strand and node. They are never merged. */
     struct vmt_series totals[VMT_AMOUNTS];
-    struct vmt_map total_numbers[VMT_AMOUNTS];
-    struct vmt_map lane_numbers, thread_numbers, counter_numbers;
+    struct vmt_map total_numbers[VMT_AMOUNTS], counter_numbers;
 };
 
 /* Reads into a zeroed side, and sorts its series. Clear the side whatever the result. */

@@ -12,7 +12,7 @@ import { clamp, freshCanvas, hideTip, make, onKey, part, showTip } from "./dom.j
  * @property {string} [title]
  * @property {string} [color] In place of its function's.
  * @property {boolean} [faded]
- * @property {() => Node[]} describe
+ * @property {() => Node[]} describe Without its name.
  * @property {() => void} zoom
  */
 
@@ -23,6 +23,11 @@ const rowHeight = 20;
 export function heading(store, label) {
     const { name, place } = store.profile.labels[label];
     return [make("div", "name", name), make("div", "place", place)];
+}
+
+/** @param {Store} store @param {Box} box */
+function boxTip(store, box) {
+    return [...(box.label < 0 ? [make("div", "name", box.title ?? "")] : heading(store, box.label)), ...box.describe()];
 }
 
 export class Boxes {
@@ -86,7 +91,7 @@ export class Boxes {
     /** @param {PointerEvent | null} event */
     hover(event) {
         const box = event && !event.buttons ? this.under(event) : undefined;
-        if (event && box) showTip(event.clientX, event.clientY, box.describe());
+        if (event && box) showTip(event.clientX, event.clientY, boxTip(this.store, box));
         else hideTip();
         if (box === this.hovered) return;
         this.hovered = box;
@@ -96,6 +101,7 @@ export class Boxes {
     /** @param {Box | undefined} box */
     choose(box) {
         this.cursor = box ? { row: box.row, x: (box.left + box.right) / 2 } : null;
+        this.store.frame = box;
         this.store.set({ selected: box ? box.label : -1 });
         this.paint();
     }
@@ -135,6 +141,25 @@ export class Boxes {
         });
     }
 
+    /** @param {number} top */
+    scrollTo(top) {
+        this.panel.scrollTop = top;
+        this.scrolled = this.panel.scrollTop;
+    }
+
+    /** Scrolls to the widest wanted box, unless one that can be read is in sight.
+     * @param {(label: number) => boolean} wanted */
+    bringIntoSight(wanted) {
+        const found = this.rows.flat().filter((box) => wanted(box.label));
+        const widthOf = (/** @type {Box} */ box) => box.right - box.left;
+        const isSeen = (/** @type {Box} */ { row }) =>
+            row * rowHeight >= this.scrolled && (row + 1) * rowHeight <= this.scrolled + this.height;
+        if (found.length === 0) return;
+        const widest = found.reduce((most, box) => (widthOf(box) > widthOf(most) ? box : most));
+        if (found.some((box) => isSeen(box) && (box === widest || widthOf(box) >= 26 || box === this.at(this.cursor)))) return;
+        this.scrollTo(widest.row * rowHeight - this.height / 2);
+    }
+
     /** @param {Box} box */
     reveal(box) {
         const { panel } = this;
@@ -142,7 +167,7 @@ export class Boxes {
         panel.scrollTop = clamp(panel.scrollTop, top + rowHeight - panel.clientHeight, top);
         this.choose(box);
         const sheet = this.sheet.getBoundingClientRect();
-        showTip(sheet.left + box.left, sheet.top + top + rowHeight / 2, box.describe());
+        showTip(sheet.left + box.left, sheet.top + top + rowHeight / 2, boxTip(this.store, box));
         part("spoken").textContent = part("tip").innerText;
     }
 
@@ -155,9 +180,13 @@ export class Boxes {
         for (const row of this.rows.slice(first, first + Math.ceil(this.height / rowHeight) + 1))
             for (const box of row) this.paintBox(pen, box, !matches || matches[box.label] === 1);
         pen.globalAlpha = 1;
-        for (const box of new Set([this.hovered, this.at(this.cursor)])) {
+        const { selected } = this.store.state;
+        const pointed = this.at(this.cursor);
+        const outlined = selected < 0 || pointed?.label === selected
+            ? [pointed] : this.rows.flat().filter((box) => box.label === selected);
+        for (const box of new Set([this.hovered, ...outlined])) {
             if (!box) continue;
-            const chosen = box.label === this.store.state.selected;
+            const chosen = box.label === selected;
             if (!chosen && box !== this.hovered) continue;
             pen.strokeStyle = chosen ? palette.accent : palette.text;
             pen.lineWidth = chosen ? 2 : 1;

@@ -1,5 +1,6 @@
 // The call tree as the flame graph sees it: from the top, or inverted. Only the branches that are
 // wide enough to draw are ever expanded.
+import { stackOf } from "./data.js";
 
 /** @import { Profile } from "./data.js" */
 /** @import { Totals } from "./totals.js" */
@@ -74,4 +75,25 @@ export function pathOf(branch) {
     const path = [];
     for (let at = branch; at.parent; at = at.parent) path.push(at.label);
     return path.reverse();
+}
+
+/** Where to zoom so that the heaviest stack with a wanted function is wide enough to read.
+ * @param {Profile} profile @param {Totals} totals @param {boolean} inverted
+ * @param {(label: number) => boolean} wanted */
+export function pathToward(profile, totals, inverted, wanted) {
+    const { count, parent, label } = profile.tree;
+    const inside = new Uint8Array(count);
+    const weights = inverted ? totals.nodeSelf : totals.nodeTotal;
+    let best = 0;
+    for (let node = 1; node < count; node++) {
+        inside[node] = Number(wanted(label[node]) || (inverted && inside[parent[node]] === 1));
+        if (inside[node] && weights[node] > (best === 0 ? 0 : weights[best])) best = node;
+    }
+    const path = stackOf(profile.tree, best);
+    if (inverted) path.length = path.reverse().findIndex(wanted) + 1;
+    const branches = [(inverted ? invertedTree : callTree)(profile, [totals])];
+    for (const step of path)
+        branches.push(...branches[branches.length - 1].children().filter((child) => child.label === step));
+    const [width] = branches[branches.length - 1].values;
+    return path.slice(0, branches.findIndex(({ values }) => width >= values[0] / 12));
 }

@@ -1,5 +1,5 @@
 // The flame chart: stacks in the order of time, with a band for each context.
-import { Boxes, heading } from "./boxes.js";
+import { Boxes } from "./boxes.js";
 import { clamp, facts, followDrag, freshCanvas, make, part } from "./dom.js";
 import { amount, instant } from "./format.js";
 import { paintRuler } from "./lanes.js";
@@ -8,20 +8,23 @@ import { rowsWithin, showsContext } from "./totals.js";
 /** @import { Box } from "./boxes.js" */
 /** @import { Store } from "./store.js" */
 
+const joinedNote = "Samples with this stack are joined. They may be of one call or of many.";
+
 /** Calls `emit` for each stretch of one stack. Of the rows that share a pixel, the one at the middle
  * of their time stands for all, so every stack drawn is one that the program had there.
  * @param {Store} store @param {number} context @param {number} pixel
  * @param {(node: number, from: number, to: number, merged: boolean) => void} emit */
 function eachStretch(store, context, pixel, emit) {
-    const { node, start, length, thread } = store.profile.spans;
-    const { threads } = store.state;
+    const { node, start, length, strand } = store.profile.spans;
+    const { strands, pause } = store.filter;
+    if (pause?.context === context) return emit(pause.node, pause.start, pause.start + pause.duration, false);
     const [first, end] = rowsWithin(store.profile.spans, context, store.span);
     for (let row = first; row < end; row++) {
-        if (length[row] === 0 || (threads && !threads[thread[row]])) continue;
+        if (length[row] === 0 || (strands && !strands[strand[row]])) continue;
         const from = start[row];
         let [middle, last] = [row, row];
         for (; row + 1 < end && start[row + 1] + length[row + 1] - from <= pixel; row++) {
-            if (threads && !threads[thread[row + 1]]) continue;
+            if (strands && !strands[strand[row + 1]]) continue;
             last = row + 1;
             if (start[last] - from <= pixel / 2) middle = last;
         }
@@ -35,6 +38,7 @@ function eachStretch(store, context, pixel, emit) {
 function layOutBand(store, context, width, top, placed) {
     const { tree, spans: { resolution } } = store.profile;
     const { span } = store;
+    const interval = store.filter.pause?.context === context ? 0 : store.profile.contexts[context].interval;
     const pixel = (span.to - span.from) / width;
     const toX = (/** @type {number} */ time) => clamp((time - span.from) / pixel, 0, width);
     /** The frames that have begun and not ended. @type {{ node: number, from: number }[]} */
@@ -44,15 +48,17 @@ function layOutBand(store, context, width, top, placed) {
     function closeDownTo(/** @type {number} */ depth) {
         for (const [above, { node, from }] of open.splice(depth).entries()) {
             const to = last;
-            const about = resolution > 0 || lastMerged > from ? "about " : "";
+            const about = resolution > 0 || interval > 0 || lastMerged > from ? "about " : "";
             const atLeast = from < span.from || to > span.to ? "at least " : about;
             placed.push({
                 left: toX(from),
                 right: Math.max(toX(to), toX(from) + 0.5),
                 row: top + depth + above,
                 label: tree.label[node],
-                describe: () => [...heading(store, tree.label[node]), facts([
-                    ["Start", instant(from, pixel)], ["Duration", atLeast + amount(to - from, "ns")]])],
+                describe: () => [
+                    facts([["Start", instant(from, pixel)], [interval > 0 ? "Sampled for" : "Duration", atLeast + amount(to - from, "ns")]]),
+                    ...(interval > 0 ? [make("div", "place", joinedNote)] : []),
+                ],
                 zoom: () => store.select(from, to - from),
             });
         }
@@ -79,7 +85,7 @@ function layOutChart(store, width) {
     const { contexts } = store.profile;
     const shown = [...contexts.keys()].filter((context) => {
         const [first, end] = rowsWithin(store.profile.spans, context, store.span);
-        return first < end && contexts[context].side === store.state.side
+        return (first < end || store.filter.pause?.context === context) && contexts[context].side === store.state.side
             && showsContext(store.state, context);
     });
     /** @type {Box[]} */
@@ -89,8 +95,8 @@ function layOutChart(store, width) {
         if (shown.length > 1)
             placed.push({
                 left: 0, right: width, row: row++, label: -1, title: contexts[context].name,
-                describe: () => [make("div", "name", contexts[context].name)],
-                zoom: () => store.set({ context, threads: null }),
+                describe: () => [],
+                zoom: () => store.set({ context, thread: "", task: "" }),
             });
         row = layOutBand(store, context, width, row, placed) + 1;
     }
@@ -118,7 +124,7 @@ export function addChart(store) {
     store.views.push((changed) => {
         if (store.state.view !== "chart") return;
         if (changed("view", "size")) boxes.measure();
-        if (changed("range", "window", "context", "threads", "view", "side", "theme", "size")) {
+        if (changed("range", "window", "context", "thread", "task", "view", "side", "colors", "size")) {
             paintRuler(freshCanvas(ruler, boxes.width, 22), store.palette, store.span, boxes.width, 22);
             boxes.show(layOutChart(store, boxes.width));
         } else if (changed("search", "selected")) boxes.paint();

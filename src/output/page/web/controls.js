@@ -1,10 +1,10 @@
 // The header, the toolbar and the keys that work anywhere.
+import { Happened } from "./data.js";
 import { byId, facts, hideTip, make, onKey, part } from "./dom.js";
-import { amount, percent } from "./format.js";
-import { filterKeys } from "./store.js";
+import { nextEvent, pickEvent } from "./events.js";
+import { amount } from "./format.js";
 import { isEstimate, showsContext } from "./totals.js";
 
-/** @import { Thread } from "./data.js" */
 /** @import { Store } from "./store.js" */
 
 /** A row of buttons of which one is pressed.
@@ -30,109 +30,66 @@ function summaryPairs(summary) {
 
 /** @param {Store} store */
 function addHeader(store) {
-    const { profile: { sides }, diff } = store;
+    const { profile: { sides, madeWith, lines, refused }, diff } = store;
     const title = sides.map((side) => side.name).join("  →  ");
     document.title = `${title} · vmtap`;
     part("title").append(title, make("span", "place", diff ? "" : sides[0].command));
+    part("made-with").textContent = madeWith === "" ? "" : `Only ${madeWith}`;
+    part("holds-source").hidden = !lines.hasText;
     const about = sides.flatMap((side, index) => [
         make("h3", "", diff ? ["Before", "After"][index] : "Recording"), facts(summaryPairs(side.summary))]);
     part("about-text").append(...about);
-    part("warnings").textContent = sides.flatMap(({ name, summary }) => {
+    const problems = sides.flatMap(({ name, summary }) => {
         const losses = /^losses +(?!none| )(.*)$/m.exec(summary);
         const warnings = [...summary.matchAll(/^warning +(.*)$/gm)].map(([, text]) => `${name}: ${text}.`);
         return losses ? [`${name} is incomplete: ${losses[1]}.`, ...warnings] : warnings;
-    }).join("\n");
+    });
+    problems.push(...refused.map(({ name, lack }) => `${name} cannot be ${diff ? "compared" : "shown"}: ${lack}.`));
+    part("warnings").textContent = problems.join("\n");
     for (const name of ["about", "help"])
         part(`show-${name}`).addEventListener("click", () => byId(name, HTMLDialogElement).showModal());
 }
 
-/** The OS threads, then the engine's threads, of the contexts that are shown.
- * @param {Store} store @returns {[string, (thread: Thread) => boolean][]} */
-function threadChoices({ profile, state }) {
-    const own = profile.threads.filter((thread) => showsContext(state, thread.context));
-    const osThreads = new Set(own.map((thread) => thread.osThread));
-    const oneContext = own.every((thread) => thread.context === own[0].context);
-    const names = new Set(oneContext ? own.map((thread) => thread.name) : []);
-    /** @type {ReturnType<typeof threadChoices>} */
-    const choices = [];
-    for (const id of osThreads.size > 1 ? osThreads : [])
-        choices.push([`OS thread ${id}`, (thread) => thread.osThread === id]);
-    for (const name of names.size > 1 ? names : [])
-        choices.push([name, (thread) => thread.name === name]);
-    return choices;
-}
-
-/** @param {Store} store */
-function addSources(store) {
-    const { contexts, threads, running } = store.profile;
-    const [contextList, threadList] = ["context", "thread"].map((id) => byId(id, HTMLSelectElement));
-    contextList.hidden = running.size < 2 || store.diff;
-    for (const index of running) contextList.append(new Option(contexts[index].name, String(index)));
-    contextList.addEventListener("change", () =>
-        store.set({ context: Number(contextList.value), threads: null }));
-    threadList.addEventListener("change", () => {
-        const test = threadChoices(store)[threadList.selectedIndex - 1]?.[1];
-        store.set({ threads: test ? Uint8Array.from(threads, (thread) => Number(test(thread))) : null });
-    });
-    store.views.push((changed) => {
-        if (!changed("context")) return;
-        const choices = threadChoices(store);
-        contextList.value = String(store.state.context);
-        threadList.hidden = choices.length === 0 || store.diff;
-        threadList.replaceChildren(new Option("All threads"), ...choices.map(([name]) => new Option(name)));
-    });
-}
-
-/** @param {Store} store */
-function addSearch(store) {
-    const search = byId("search", HTMLInputElement);
-    search.addEventListener("input", () => store.set({ search: search.value }));
-    search.addEventListener("keydown", (event) => onKey(event, {
-        Enter: () => part(store.state.view).focus(),
-        Escape() {
-            store.set({ search: "" });
-            part(store.state.view).focus();
-        },
-    }));
-    store.views.push((changed) => {
-        if (!changed(...filterKeys, "search", "side")) return;
-        const { matches, totals } = store;
-        if (search.value !== store.state.search) search.value = store.state.search;
-        part("found").textContent = matches ? percent(totals.matching(matches), totals.sum) : "";
-    });
-}
-
-/** Says so while the page shows less than was recorded. @param {Store} store */
-function thinningNote({ profile, state }) {
-    const estimate = isEstimate(state);
-    const step = estimate ? state.metric.rows.resolution : profile.spans.resolution;
-    if (!estimate && (state.view !== "chart" || step === 0)) return "";
-    return `${estimate ? "Estimated: this" : "This"} page keeps one stack for each ${amount(step, "ns")}. `
-        + "For an exact part, use vmtap view --from and --to.";
+/** Says so while the figures are not all that they seem. @param {Store} store */
+function caveat({ profile, state, filter }) {
+    const { range, metric, view } = state;
+    const contexts = profile.contexts.filter((_, index) => showsContext(state, index));
+    const interval = contexts.reduce((most, it) => Math.max(most, it.interval), 0);
+    const estimate = isEstimate(filter);
+    const step = estimate ? metric.rows.resolution : view === "chart" ? profile.spans.resolution : 0;
+    const notes = [];
+    if (range && metric.lines && range.to - range.from < 2 * interval)
+        notes.push(filter.pause ? "This is the stack that triggered the pause, which is too short to sample."
+            : `A sample stands for ${amount(interval, "ns")}, so these stacks may lie around the range.`);
+    else if (step > 0)
+        notes.push(`${estimate ? "Estimated: this" : "This"} page keeps one stack for each ${amount(step, "ns")}.`,
+            "For an exact part, use vmtap view --from and --to.");
+    if ((range || view === "chart") && contexts.some(({ folded }) => folded))
+        notes.push("Folded stacks have no times, and are left out.");
+    if (metric.lack !== "") notes.push(`${metric.lack}.`);
+    return notes.join(" ");
 }
 
 /** Undoes one thing: the zoom, the selected function, the search or the range. @param {Store} store */
 function stepBack(store) {
-    const { view, focus, selected, search } = store.state;
+    const { view, focus, selected, search, event, range } = store.state;
     hideTip();
     if (view === "graph" && focus.length > 0) store.set({ focus: [] });
     else if (selected >= 0) store.set({ selected: -1 });
     else if (search !== "") store.set({ search: "" });
+    else if (event >= 0 && !range) store.set({ event: -1 });
     else store.showAll();
 }
 
 /** @param {Store} store */
 export function addControls(store) {
     const { metrics, timed } = store.profile;
-    const views = [["graph", "Flame graph"], ["chart", "Flame chart"], ["table", "Functions"]]
-        .filter(([id]) => timed || id !== "chart");
+    const views = [...store.viewNames];
     const invert = () => store.set({ inverted: !store.state.inverted, focus: [] });
-    const flipTheme = () => store.set({ theme: store.state.theme === "dark" ? "light" : "dark" });
+    const flipTheme = () => store.set({ theme: store.colors === "dark" ? "light" : "dark" });
     const metricAt = () => metrics.indexOf(store.state.metric);
 
     addHeader(store);
-    addSources(store);
-    addSearch(store);
     addChoice(store, "views", views.map(([, name]) => name),
         () => views.findIndex(([id]) => id === store.state.view),
         (index) => store.set({ view: views[index][0] }));
@@ -147,12 +104,12 @@ export function addControls(store) {
     part("timeline").hidden = part("selection").hidden = !timed;
     store.views.push(() => {
         const { view, inverted, focus } = store.state;
-        for (const id of ["graph", "chart", "table"]) part(id).hidden = id !== view;
+        for (const id of ["graph", "chart", "table", "source"]) part(id).hidden = id !== view;
         part("chart-ruler").hidden = view !== "chart";
-        part("thinned").textContent = thinningNote(store);
+        part("thinned").textContent = caveat(store);
         part("invert").hidden = view !== "graph";
         part("invert").ariaPressed = String(inverted);
-        part("unzoom").hidden = view !== "graph" || focus.length === 0;
+        part("unzoom").ariaDisabled = String(view !== "graph" || focus.length === 0);
         part("legend").hidden = view !== "graph" || !store.diff;
     });
 
@@ -161,12 +118,17 @@ export function addControls(store) {
         store.draw();
         part(view).focus();
     };
+    const step = (/** @type {number} */ kind, /** @type {number} */ way) => () => {
+        const next = timed ? nextEvent(store, kind, way) : undefined;
+        if (next) pickEvent(store, next);
+    };
     document.addEventListener("keydown", (event) => {
         if (event.target instanceof Element && event.target.closest("input, select, dialog")) return;
         onKey(event, {
             1: open("graph"),
             2: timed ? open("chart") : undefined,
             3: open("table"),
+            4: store.viewNames.has("source") ? open("source") : undefined,
             "/": () => part("search").focus(),
             "?": () => part("show-help").click(),
             "+": timed ? () => store.scale(0.5, 0.5) : undefined,
@@ -175,6 +137,12 @@ export function addControls(store) {
             b: () => store.set({ side: (store.state.side + 1) % store.sides.length }),
             d: flipTheme,
             i: invert,
+            p: step(Happened.pause, 1), P: step(Happened.pause, -1),
+            k: step(Happened.task, 1), K: step(Happened.task, -1),
+            m: step(Happened.mark, 1), M: step(Happened.mark, -1),
+            c: step(Happened.compile, 1), C: step(Happened.compile, -1),
+            r: () => part("typed").focus(),
+            s: () => part("details").focus(),
             t: () => part("lanes").focus(),
             v: () => store.set({ metric: metrics[(metricAt() + 1) % metrics.length] }),
             Escape: () => stepBack(store),

@@ -47,6 +47,21 @@ export function instant(time, step) {
     return `${(time / scale).toFixed(digits)} ${name}`;
 }
 
+/** Reads `1.5s-2s`. An end may be left out, and the first may take the unit of the second.
+ * @param {string} text @param {{ from: number, to: number }} whole */
+export function parseRange(text, whole) {
+    const time = String.raw`(?:(\d+\.?\d*|\.\d+)\s*(ns|us|µs|ms|s|m|h)?)?`;
+    const found = new RegExp(String.raw`^\s*${time}\s*(?:-|–|to)\s*${time}\s*$`).exec(text);
+    if (!found) return null;
+    /** @type {Record<string, number>} */
+    const scales = { ns: 1, us: 1e3, µs: 1e3, ms: 1e6, s: 1e9, m: 6e10, h: 3.6e12 };
+    const [, first, firstUnit, last, lastUnit] = found;
+    const from = first ? Number(first) * scales[firstUnit ?? lastUnit] : whole.from;
+    const to = last ? Number(last) * scales[lastUnit] : whole.to;
+    if (Number.isNaN(from + to)) return null;
+    return { from: Math.max(whole.from, Math.round(from)), to: Math.min(whole.to, Math.round(to)) };
+}
+
 /** Splits `name (file:line)`. @param {string} text */
 export function splitLabel(text) {
     const at = text.endsWith(")") ? text.indexOf(" (") : -1;

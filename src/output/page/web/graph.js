@@ -1,7 +1,7 @@
 // The flame graph: stacks merged by path, the heaviest first.
-import { Boxes, heading } from "./boxes.js";
+import { Boxes } from "./boxes.js";
 import { callTree, invertedTree, pathOf } from "./branch.js";
-import { facts, make, onKey, part } from "./dom.js";
+import { facts, onKey, part } from "./dom.js";
 import { amount, growth, percent, signed } from "./format.js";
 import { filterKeys } from "./store.js";
 import { withinNoise } from "./totals.js";
@@ -25,12 +25,11 @@ function describeBranch(store, branch) {
     const { metric, side, inverted } = store.state;
     const share = (/** @type {number} */ value) =>
         `${amount(value, metric.unit)} (${percent(value, store.totals.sum)})`;
-    const head = branch.parent ? heading(store, branch.label) : [make("div", "name", "All")];
-    if (store.diff) return [...head, facts(changeFacts(store, branch.values))];
+    if (store.diff) return [facts(changeFacts(store, branch.values))];
     const value = branch.values[side];
-    if (inverted || !branch.parent) return [...head, facts([[metric.name, share(value)]])];
+    if (inverted || !branch.parent) return [facts([[metric.name, share(value)]])];
     const below = branch.children().reduce((sum, child) => sum + child.values[side], 0);
-    return [...head, facts([["Total", share(value)], ["Self", share(Math.max(0, value - below))]])];
+    return [facts([["Total", share(value)], ["Self", share(Math.max(0, value - below))]])];
 }
 
 /** @param {Store} store @param {Boxes} boxes */
@@ -92,8 +91,12 @@ export function addGraph(store) {
     store.views.push((changed) => {
         if (store.state.view !== "graph") return;
         if (changed("view", "size")) boxes.measure();
-        if (changed(...filterKeys, "view", "inverted", "focus", "side", "theme", "size"))
+        if (changed(...filterKeys, "view", "inverted", "focus", "side", "colors", "size"))
             boxes.show(layOutGraph(store, boxes));
-        else if (changed("search", "selected")) boxes.paint();
+        const { matches, state: { selected } } = store;
+        if (changed("inverted")) boxes.scrollTo(0);
+        if (changed("search") && matches) boxes.bringIntoSight((label) => matches[label] === 1);
+        else if (changed("selected", "view") && selected >= 0) boxes.bringIntoSight((label) => label === selected);
+        if (changed("inverted", "search", "selected", "view")) boxes.paint();
     });
 }

@@ -2,6 +2,7 @@
 // events, so a short pause in a long recording stays in sight.
 import { Happened } from "./data.js";
 import { clamp, facts, make } from "./dom.js";
+import { describeEvent, eventNames, eventStack, eventTitle, shownEvents } from "./events.js";
 import { amount, instant, percent } from "./format.js";
 import { rowsWithin, showsContext } from "./totals.js";
 
@@ -20,8 +21,9 @@ import { rowsWithin, showsContext } from "./totals.js";
  * @property {(x: number) => Happening | undefined} [pick]
  */
 
-const happeningNames = ["GC pauses", "Tasks", "Compiles", "Marks", "Lost records"];
-const kindNames = ["Script", "Unattributed", "GC", "Compiling", "Native", "Waiting"];
+/** More contexts than this share their lanes. */
+const mostApart = 8;
+export const kindNames = ["Script", "Unattributed", "GC", "Compiling", "Native", "Waiting"];
 
 /** @param {CanvasRenderingContext2D} pen @param {Palette} palette @param {Span} span
  * @param {number} width @param {number} height */
@@ -42,7 +44,7 @@ export function paintRuler(pen, palette, { from, to }, width, height) {
 
 /** @param {Store} store @param {number} width @param {string} name @param {number[]} contexts
  * @returns {Lane} */
-function activityLane({ profile, state, palette }, width, name, contexts) {
+function activityLane({ profile, state, palette, filter: { strands } }, width, name, contexts) {
     const { spans: rows, tree, labels } = profile;
     const { from, to } = state.window;
     const columns = Math.min(width, Math.ceil(to - from));
@@ -53,7 +55,7 @@ function activityLane({ profile, state, palette }, width, name, contexts) {
     for (const context of contexts) {
         const [first, end] = rowsWithin(rows, context, state.window);
         for (let row = first; row < end; row++) {
-            if (rows.length[row] === 0 || (state.threads && !state.threads[rows.thread[row]])) continue;
+            if (rows.length[row] === 0 || (strands && !strands[rows.strand[row]])) continue;
             const running = busy[kinds[rows.node[row]]];
             const waits = rows.wait[row] / rows.value[row];
             const left = Math.max(0, (rows.start[row] - from) / step);
@@ -92,19 +94,16 @@ function activityLane({ profile, state, palette }, width, name, contexts) {
     };
 }
 
-/** @param {Store} store @param {Happening} it */
-function describeHappening({ profile }, it) {
-    /** @type {[string, string][]} */
-    const pairs = [["At", instant(it.start, 1e3)]];
-    if (it.kind !== Happened.mark) pairs.push(["Duration", amount(it.duration, "ns")]);
-    if (it.count > 1) pairs.push(["Stands for", `${amount(it.count, "count")} close together`]);
-    const stack = [];
-    for (let node = it.node; node !== 0 && stack.length < 6; node = profile.tree.parent[node])
-        stack.push(make("div", "place", profile.labels[profile.tree.label[node]].text));
-    const title = it.kind === Happened.pause ? `GC pause: ${it.name}` : it.name;
-    if (it.kind === Happened.task && stack.length > 0) pairs.push(["Scheduled by", ""]);
-    return [make("div", "name", title || happeningNames[it.kind]), make("div", "place", it.text),
-        facts(pairs), ...stack];
+/** @param {Store} store @param {Happening} it @param {Happening[]} others Those at the same pixel. */
+function eventTip(store, it, others) {
+    const lines = (/** @type {string[]} */ all, /** @type {string} */ noun) => [
+        ...all.slice(0, 6), ...(all.length > 6 ? [`${all.length - 6} more ${noun}: click to see them`] : []),
+    ].map((line) => make("div", "place", line));
+    return [
+        ...describeEvent(store, it),
+        ...lines(eventStack(store, it).map((label) => store.profile.labels[label].text), "frames"),
+        ...lines(others.map((other) => `Also here: ${eventTitle(other)} ${other.text}`), "marks"),
+    ];
 }
 
 /** @param {Store} store @param {number} width @param {string} name @param {Happening[]} all
@@ -144,20 +143,52 @@ function happeningLane(store, width, name, all) {
         },
         describe(x) {
             const it = pick(x);
-            return it ? describeHappening(store, it) : [];
+            const beside = (/** @type {Happening} */ other) =>
+                it !== undefined && other !== it && Math.abs(toX(other.start) - toX(it.start)) <= 2;
+            return it ? eventTip(store, it, kind === Happened.mark ? shown.filter(beside) : []) : [];
         },
     };
 }
 
+/** @param {Counter} counter */
+function counterUnit({ name }) {
+    return /bytes/i.test(name) ? "bytes" : "count";
+}
+
+/** Each with a name that tells whose it is. @param {Store} store */
+export function shownCounters({ profile: { counters, contexts, running }, state }) {
+    const shown = counters.filter(({ context }) =>
+        contexts[context].side === state.side && (!running.has(context) || showsContext(state, context)));
+    const several = running.size > 1 && state.context < 0;
+    return shown.map((counter) =>
+        ({ counter, name: several ? `${counter.name} · ${contexts[counter.context].name}` : counter.name }));
+}
+
+/** Its least, greatest and last value in a span. @param {Store} store @param {Counter} counter @param {Span} span */
+export function counterRange({ profile }, counter, { from, to }) {
+    let [low, high, last] = [Infinity, -Infinity, NaN];
+    for (const reading of counter.readings) {
+        if (reading.time > to) break;
+        last = reading.value;
+        if (reading.time < from) [low, high] = [last, last];
+        else [low, high] = [Math.min(low, reading.low), Math.max(high, reading.high)];
+    }
+    if (Number.isNaN(last) || from > profile.contexts[counter.context].end) return "none";
+    const [least, most, end] = [low, high, last].map((value) => amount(value, counterUnit(counter)));
+    return low === high ? end : `${least} to ${most}, last ${end}`;
+}
+
 /** @param {Store} store @param {number} width @param {string} name @param {Counter} counter
  * @returns {Lane} */
-function counterLane({ state, palette }, width, name, { readings }) {
+function counterLane({ profile, state, palette }, width, name, counter) {
     const { from, to } = state.window;
-    const unit = /bytes/i.test(name) ? "bytes" : "count";
+    const { readings } = counter;
+    const unit = counterUnit(counter);
+    const last = Math.max(profile.contexts[counter.context].end, readings.at(-1)?.time ?? 0);
     const [lows, highs] = [new Float64Array(width).fill(NaN), new Float64Array(width).fill(NaN)];
     let [next, value, bottom, top] = [0, NaN, 0, 0];
     for (; next < readings.length && readings[next].time < from; next++) value = readings[next].value;
-    for (let x = 0; x < width; x++) {
+    for (let x = 0; x < width && from + (x * (to - from)) / width <= last; x++) {
         let [low, high] = Number.isNaN(value) ? [Infinity, -Infinity] : [value, value];
         const end = from + ((x + 1) * (to - from)) / width;
         for (; next < readings.length && readings[next].time <= end; next++) {
@@ -190,31 +221,27 @@ function counterLane({ state, palette }, width, name, { readings }) {
     };
 }
 
-/** @param {Store} store @param {number} width */
-export function makeLanes(store, width) {
-    const { profile, state } = store;
-    /** @type {Lane[][]} */
-    const [activity, others] = [[], []];
-    profile.sides.forEach((_, side) => {
-        const whole = store.diff ? ["CPU before", "CPU after"][side] : "CPU";
-        const ours = (/** @type {number} */ index) => profile.contexts[index].side === side;
-        const contexts = [...profile.running].filter((index) => ours(index) && showsContext(state, index));
-        if (contexts.length > 1 && contexts.length <= 4 && !store.diff)
-            for (const index of contexts)
-                activity.push(activityLane(store, width, profile.contexts[index].name, [index]));
-        else activity.push(activityLane(store, width, whole, contexts));
-        if (side !== state.side) return;
-
-        happeningNames.forEach((name, kind) => {
-            const all = profile.happenings.filter((it) =>
-                it.kind === kind && ours(it.context) && showsContext(state, it.context));
-            if (all.length > 0) others.push(happeningLane(store, width, name, all));
-        });
-        for (const counter of profile.counters) {
-            const shared = !profile.running.has(counter.context);
-            if (ours(counter.context) && (shared || showsContext(state, counter.context)))
-                others.push(counterLane(store, width, counter.name, counter));
-        }
+/** @param {Store} store @param {number} width @param {number} most How many there is room for. */
+export function makeLanes(store, width, most) {
+    const { profile: { sides, contexts, running }, state } = store;
+    const shownOn = (/** @type {number} */ side) => [...running].filter((index) =>
+        contexts[index].side === side && !contexts[index].folded && showsContext(state, index));
+    const shown = shownOn(state.side);
+    const apart = shown.length > 1 && shown.length <= mostApart;
+    const lanes = apart && !store.diff
+        ? shown.map((index) => activityLane(store, width, contexts[index].name, [index]))
+        : sides.map((_, side) =>
+            activityLane(store, width, store.diff ? ["CPU before", "CPU after"][side] : "CPU", shownOn(side)));
+    eventNames.forEach((name, kind) => {
+        const all = shownEvents(store, kind, null);
+        /** @type {[string, Happening[]][]} */
+        const groups = apart
+            ? shown.map((index) => [`${name} · ${contexts[index].name}`, all.filter((it) => it.context === index)])
+            : [[shown.length > 1 ? `${name} · ${shown.length} contexts` : name, all]];
+        for (const [title, own] of groups) if (own.length > 0) lanes.push(happeningLane(store, width, title, own));
     });
-    return [...activity, ...others];
+    const counters = shownCounters(store);
+    const drawn = counters.slice(0, most - lanes.length);
+    lanes.push(...drawn.map(({ name, counter }) => counterLane(store, width, name, counter)));
+    return { lanes, leftOut: counters.length - drawn.length };
 }

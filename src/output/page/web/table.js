@@ -70,8 +70,6 @@ export class Table {
         this.columns = tableColumns(store);
         /** The labels, in the order shown. @type {number[]} */
         this.order = [];
-        this.sortedBy = 0;
-        this.descending = true;
         this.heads = [...this.columns.map(({ name }) => name), "Function"].map((name, index) => {
             const button = make("button", "", name);
             button.addEventListener("click", () => this.sortBy(index));
@@ -86,33 +84,35 @@ export class Table {
             onKey(event, { ArrowDown: () => this.step(1), ArrowUp: () => this.step(-1) }));
         store.views.push((changed) => {
             if (store.state.view !== "table") return;
-            if (changed(...filterKeys, "view", "search", "theme", "size")) this.fill();
+            if (changed(...filterKeys, "view", "search", "sort", "ascending")) this.fill(0);
+            else if (changed("colors", "size")) this.fill(this.panel.scrollTop);
             else if (changed("selected")) this.markSelected();
         });
     }
 
     /** @param {number} column */
     sortBy(column) {
-        this.descending = column === this.sortedBy ? !this.descending : column < this.columns.length;
-        this.sortedBy = column;
-        this.fill();
+        const { sort, ascending } = this.store.state;
+        this.store.set({ sort: column, ascending: column === sort ? !ascending : column === this.columns.length });
     }
 
-    fill() {
-        const { profile: { labels }, sides, matches } = this.store;
+    /** @param {number} scrolled */
+    fill(scrolled) {
+        const { profile: { labels }, state: { sort, ascending }, sides, matches } = this.store;
+        const rows = scrolled > 0 ? this.body.rows.length : 0;
         this.columns = tableColumns(this.store);
-        const value = this.columns.at(this.sortedBy)?.value;
-        const way = this.descending ? -1 : 1;
+        const value = this.columns.at(sort)?.value;
+        const way = ascending ? 1 : -1;
         this.order = [...labels.keys()].filter((label) =>
             sides.some((side) => side.total[label] > 0) && (!matches || matches[label]));
         this.order.sort((a, b) => way * (value ? value(a) - value(b)
             : Number(labels[a].text > labels[b].text) - Number(labels[a].text < labels[b].text)));
         this.heads.forEach((head, index) => {
-            head.ariaSort = index !== this.sortedBy ? null : way < 0 ? "descending" : "ascending";
+            head.ariaSort = index !== sort ? null : way < 0 ? "descending" : "ascending";
         });
         this.body.replaceChildren();
-        this.panel.scrollTop = 0;
-        this.extend(Math.max(screenful, Math.ceil(this.panel.clientHeight / 20)));
+        this.extend(Math.max(rows, screenful, Math.ceil(this.panel.clientHeight / 20)));
+        this.panel.scrollTop = scrolled;
     }
 
     /** @param {number} count */
@@ -121,7 +121,7 @@ export class Table {
             const cells = this.columns.map((column) =>
                 Object.assign(column.cell(label), { title: String(column.value(label)) }));
             const row = make("tr", "", ...cells, make("td", "", functionName(this.store, label)));
-            row.addEventListener("click", () => this.store.set({ selected: label }));
+            row.addEventListener("click", () => this.store.show(label));
             this.body.append(row);
         }
         this.markSelected();
@@ -139,6 +139,6 @@ export class Table {
         this.extend(at + 1);
         this.body.rows[at].scrollIntoView({ block: "nearest" });
         part("spoken").textContent = this.body.rows[at].innerText;
-        this.store.set({ selected: this.order[at] });
+        this.store.show(this.order[at]);
     }
 }

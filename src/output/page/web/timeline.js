@@ -1,5 +1,6 @@
 // The overview on top, and the range that is selected on it.
 import { clamp, followDrag, freshCanvas, hideTip, make, onKey, part, showTip } from "./dom.js";
+import { clickEvent } from "./events.js";
 import { amount, instant } from "./format.js";
 import { makeLanes, paintRuler } from "./lanes.js";
 
@@ -26,8 +27,8 @@ export class Timeline {
         part("zoom").addEventListener("click", () => store.set({ window: store.span }));
         part("clear").addEventListener("click", () => store.showAll());
         store.views.push((changed) => {
-            if (changed("window", "context", "threads", "side", "theme", "size")) this.paint();
-            if (changed("window", "range")) this.showRange();
+            if (changed("window", "context", "thread", "task", "side", "colors", "size")) this.paint();
+            if (changed("window", "range", "event")) this.showRange();
         });
     }
 
@@ -79,7 +80,7 @@ export class Timeline {
         }, (dragged) => {
             if (dragged) return;
             const picked = start.lane?.pick?.(start.x);
-            if (picked && picked.duration > 0) store.select(picked.start, picked.duration);
+            if (picked) clickEvent(store, picked);
             else if (grip === "new") this.clear();
         });
     }
@@ -110,8 +111,8 @@ export class Timeline {
     paint() {
         const { palette, state } = this.store;
         const width = Math.max(1, this.area.clientWidth);
-        const all = makeLanes(this.store, width);
-        this.lanes = all.slice(0, maxLanes);
+        const { lanes, leftOut } = makeLanes(this.store, width, maxLanes);
+        this.lanes = lanes;
         const height = this.lanes.reduce((sum, lane) => sum + lane.height, rulerHeight);
         const pen = freshCanvas(this.canvas, width, height);
         paintRuler(pen, palette, state.window, width, height);
@@ -128,7 +129,7 @@ export class Timeline {
             row.title = lane.name;
             row.style.height = `${lane.height}px`;
             return row;
-        }), all.length > maxLanes ? `${all.length - maxLanes} more: choose a context` : "");
+        }), leftOut > 0 ? `${leftOut} more: choose a context` : "");
     }
 
     showRange() {
@@ -141,8 +142,11 @@ export class Timeline {
         brush.style.width = `${(100 * (to - from)) / whole}%`;
         const ends = [from, to].map((time) => instant(time, (to - from) / 100)).join(" – ");
         part("range").textContent = range ? `${ends} (${amount(to - from, "ns")})` : "";
-        part("zoom").hidden = brush.hidden;
-        part("clear").hidden = !range;
+        const picked = this.store.profile.happenings[this.store.state.event];
+        part("pin").hidden = picked?.duration !== 0;
+        part("pin").style.left = `${(100 * ((picked?.start ?? 0) - window.from)) / whole}%`;
+        part("zoom").ariaDisabled = String(brush.hidden);
+        part("clear").ariaDisabled = String(!range);
         part("drag-hint").hidden = range !== null;
     }
 }

@@ -1,6 +1,6 @@
 // Sums the rows that pass the filter, by node and by function.
 
-/** @import { Metric, Profile, Rows } from "./data.js" */
+/** @import { Happening, Metric, Profile, Rows, Tree } from "./data.js" */
 
 /**
  * @typedef {{ from: number, to: number }} Span
@@ -8,8 +8,9 @@
  * @typedef {object} Filter
  * @property {Metric} metric
  * @property {number} context -1 for all.
- * @property {Uint8Array | null} threads For each thread, whether it counts.
+ * @property {Uint8Array | null} strands For each strand, whether it counts.
  * @property {Span | null} range
+ * @property {Happening} [pause] It holds the range, which is too short for a sample to tell of it.
  */
 
 /** The rows of a context that touch a span. @param {Rows} rows @param {number} context
@@ -27,12 +28,20 @@ export function rowsWithin({ firsts, start, length }, context, span) {
     };
     let first = firstFrom(span.from);
     if (first > firsts[context] && start[first - 1] + length[first - 1] > span.from) first--;
-    return [first, firstFrom(span.to)];
+    let end = firstFrom(span.to);
+    // As in a report, an instant at the very end is inside.
+    while (end < firsts[context + 1] && start[end] === span.to && length[end] === 0) end++;
+    return [first, end];
 }
 
-/** @param {Filter} filter @param {number} context */
+/** @param {{ context: number }} filter @param {number} context */
 export function showsContext(filter, context) {
     return filter.context < 0 || filter.context === context;
+}
+
+/** @param {Filter} filter @param {number} context @param {number} strand */
+export function showsStrand(filter, context, strand) {
+    return showsContext(filter, context) && (!filter.strands || filter.strands[strand] === 1);
 }
 
 /** Whether the sums come from a sample of the recorded stacks. @param {Filter} filter */
@@ -41,14 +50,15 @@ export function isEstimate({ metric, range }) {
 }
 
 export class Totals {
-    /** @param {Profile} profile @param {number} side */
-    constructor(profile, side) {
+    /** @param {Profile} profile @param {number} side @param {Tree} tree @param {number} labels */
+    constructor(profile, side, tree = profile.tree, labels = profile.labels.length) {
         this.profile = profile;
         this.side = side;
-        this.nodeSelf = new Float64Array(profile.tree.count);
-        this.nodeTotal = new Float64Array(profile.tree.count);
-        this.self = new Float64Array(profile.labels.length);
-        this.total = new Float64Array(profile.labels.length);
+        this.tree = tree;
+        this.nodeSelf = new Float64Array(tree.count);
+        this.nodeTotal = new Float64Array(tree.count);
+        this.self = new Float64Array(labels);
+        this.total = new Float64Array(labels);
         this.rowCount = 0;
         /** What one sample weighs, or 0 if the sums are exact. */
         this.grain = 0;
@@ -61,7 +71,7 @@ export class Totals {
     /** @param {Filter} filter */
     update(filter) {
         const { nodeSelf, nodeTotal, self, total } = this;
-        const { count, parent, label, outermost } = this.profile.tree;
+        const { count, parent, label, outermost } = this.tree;
         nodeSelf.fill(0);
         this.rowCount = 0;
         this.profile.contexts.forEach((context, index) => {
@@ -80,14 +90,18 @@ export class Totals {
     }
 
     /** @param {number} context @param {Filter} filter */
-    add(context, { metric, threads, range }) {
+    add(context, { metric, strands, range, pause }) {
+        if (range && pause?.context === context && metric.lines) {
+            if (metric.name !== "Waiting") this.nodeSelf[pause.node] += range.to - range.from;
+            return;
+        }
         const rows = range ? metric.rows : metric.totals;
-        const { node, start, length, thread, value } = rows;
+        const { node, start, length, strand, value } = rows;
         const { nodeSelf } = this;
         const [first, end] = rowsWithin(rows, context, range);
         this.rowCount += end - first;
         for (let row = first; row < end; row++) {
-            if (threads && !threads[thread[row]]) continue;
+            if (strands && !strands[strand[row]]) continue;
             let share = 1;
             // Only the first and the last row can reach beyond the range.
             if (range && (row === first || row === end - 1) && length[row] > 0) {
@@ -101,7 +115,7 @@ export class Totals {
 
     /** What the stacks with a matching function add up to. @param {Uint8Array} matches */
     matching(matches) {
-        const { count, parent, label } = this.profile.tree;
+        const { count, parent, label } = this.tree;
         const inside = new Uint8Array(count);
         let sum = 0;
         for (let node = 1; node < count; node++) {
@@ -114,20 +128,19 @@ export class Totals {
     /** A function's callers and callees. Each stack counts once for each of them.
      * @param {number} wanted */
     neighbours(wanted) {
-        const { count, parent, label, outermost } = this.profile.tree;
+        const { count, parent, label } = this.tree;
         /** @type {Map<number, number>[]} */
         const [callers, callees] = [new Map(), new Map()];
-        // The callee of the innermost call of `wanted` above each node, or -1.
-        const through = new Int32Array(count).fill(-1);
+        const isAgain = (/** @type {number} */ node) => {
+            for (let above = parent[node]; parent[above] !== 0; above = parent[above])
+                if (label[above] === label[node] && label[parent[above]] === label[parent[node]]) return true;
+            return false;
+        };
         for (let node = 1; node < count; node++) {
-            if (this.nodeTotal[node] === 0) continue;
-            const caller = parent[node] === 0 ? -1 : label[parent[node]];
-            if (label[node] !== wanted)
-                through[node] = caller === wanted ? label[node] : through[parent[node]];
-            else if (outermost[node] && caller >= 0)
-                callers.set(caller, (callers.get(caller) ?? 0) + this.nodeTotal[node]);
-            if (through[node] >= 0 && this.nodeSelf[node] > 0)
-                callees.set(through[node], (callees.get(through[node]) ?? 0) + this.nodeSelf[node]);
+            const [caller, callee, value] = [label[parent[node]], label[node], this.nodeTotal[node]];
+            if (parent[node] === 0 || value === 0 || (caller !== wanted && callee !== wanted) || isAgain(node)) continue;
+            if (callee === wanted) callers.set(caller, (callers.get(caller) ?? 0) + value);
+            if (caller === wanted) callees.set(callee, (callees.get(callee) ?? 0) + value);
         }
         return { callers, callees };
     }
