@@ -36,6 +36,11 @@ void *luaP_realloc(lua_State *L, void *old, size_t old_size, size_t size)
 
 #if LUA_VERSION_NUM == 501
 
+void luaP_tailentry_(lua_State *L)
+{
+    luaP_entry(L, L->ci, curr_func(L)->l.p->label);
+}
+
 void *luaP_new(lua_State *L, int type, size_t size)
 {
     global_State *g = G(L);

@@ -24,6 +24,11 @@ LUAP_FUNC void *luaP_quietrealloc(lua_State *L, void *old, size_t old_size, size
 #define luaD_callnoyield(L, func, results)                                                         \
     (luaP_foreign(L) ? luaP_call(L, func, results, 0) : luaD_call(L, func, results))
 
+/* Out of line: a whole site in the interpreter's loop costs it registers at every instruction. */
+#define luaP_tailentry(L)                                                                          \
+    (l_unlikely(vmtap_entry_wanted(luaP_context(L))) ? luaP_tailentry_(L) : (void)0)
+LUAP_FUNC void luaP_tailentry_(lua_State *L);
+
 /* luaM_malloc() for an object, whose type 5.1 does not tell its allocator. */
 LUAP_FUNC void *luaP_new(lua_State *L, int type, size_t size);
 
