@@ -69,6 +69,10 @@ void luaP_unwind(lua_State *L, const CallInfo *ci)
     if (L->ci != ci)
         vmtap_function_unwind(luaP_context(L), VMTAP_ID(L), luaP_frame(L, ci));
 #if LUA_VERSION_NUM == 501
+    /* Events follow before Lua takes the frames off, and the walker must not list them. */
+    L->savedpc = luaP_savedpc(L, ci, ci);
+    L->ci = (CallInfo *)ci;
+    G(L)->tap.failed_place = 0;
     luaP_movingframes(L, 0); /* the error may be that they could not */
     luaP_unwindruns(L, ci - L->base_ci);
 #endif

@@ -40,6 +40,8 @@ typedef struct luaP_State {
 #if LUA_VERSION_NUM == 501
     const lua_State *paused; /* where the outermost pause began */
     int paused_place;
+    int failed_place; /* where an error that ended that pause arose, or 0 */
+    const Instruction *failed_pc;
     volatile int frames_move;
 #endif
 } luaP_State;

@@ -61,11 +61,25 @@ void luaP_numberframes(lua_State *L, int first)
 void luaP_gcleaveto(lua_State *L, int pauses)
 {
     luaP_State *tap = &G(L)->tap;
-    /* A pause ends in the frame where it began. A thread that dies of the error keeps the rest. */
-    if (pauses == 0 && tap->paused == L)
+    /* A pause ends in the frame where it began. */
+    if (pauses == 0 && tap->paused == L) {
+        int place = luaP_activation(L, L->ci);
+        tap->failed_pc = L->savedpc;
         luaP_unwind(L, L->base_ci + tap->paused_place);
+        tap->failed_place = place;
+    }
     tap->pauses = pauses + 1;
     luaP_gcend(L);
+}
+
+void luaP_died(lua_State *L)
+{
+    luaP_State *tap = &G(L)->tap;
+    if (tap->failed_place && tap->paused == L) {
+        L->ci = L->base_ci + tap->failed_place;
+        L->savedpc = tap->failed_pc;
+    }
+    tap->failed_place = 0;
 }
 
 #endif

@@ -41,6 +41,8 @@ LUAP_FUNC void luaP_numberframes(lua_State *L, int first);
 /* An error, such as a finalizer's, can jump out of the collector. Whoever catches it calls this. */
 #define luaP_gcleave(L, to) (l_unlikely(G(L)->tap.pauses > (to)) ? luaP_gcleaveto(L, to) : (void)0)
 LUAP_FUNC void luaP_gcleaveto(lua_State *L, int pauses);
+/* A coroutine that dies of such an error gets its frames back, for a traceback. */
+LUAP_FUNC void luaP_died(lua_State *L);
 
 #endif
 
