@@ -181,7 +181,9 @@ void luaP_storing_(lua_State *L)
 /* An error's handler also runs above a call instruction, but not in the slot of its function. */
 static int is_called_by_code(const lua_State *L, const CallInfo *ci)
 {
-    (void)L; /* only older versions need it */
+    /* 5.3 cannot describe a call that a host makes on top of a yield. */
+    if (L->status == LUA_YIELD)
+        return 0;
     const CallInfo *caller = luaP_below(ci, ci);
     const Instruction *next = isLua(caller) ? luaP_savedpc(L, caller, caller) : NULL;
     if (!next || next == clLvalue(s2v(luaP_slot(caller->func)))->p->code)

@@ -113,10 +113,11 @@
 #endif
 
 #if LUA_VERSION_NUM == 503
-/* A yield points `func` at the results. */
+/* A yield points `func` at the results. A host, such as nmap, may call on top of that frame. */
 #define luaP_func(L, frame, at)                                                                    \
-    ((L)->status == LUA_YIELD && (at) == (L)->ci ? (StkId)((char *)(L)->stack + (frame)->extra)    \
-                                                 : (frame)->func)
+    ((L)->status == LUA_YIELD && (at) == (L)->yielded                                              \
+         ? (StkId)((char *)(L)->stack + (frame)->extra)                                            \
+         : (frame)->func)
 #else
 #define luaP_func(L, ci, at) luaP_slot((ci)->func)
 #endif
