@@ -41,7 +41,7 @@ tidy() {
     flags+=(-Xclang -analyzer-config -Xclang max-nodes=50000)
     flags+=(-isystem "$(sed -n 's/^PYTHON_INCLUDE = //p' "$build/GNUmakefile")" -DVMT_PYTHON_DIR='""'
         -DVMT_PYTHON_FROM_BINDIR='""')
-    flags+=(-DVMT_{PROBED_LUA,WALKERS}_{DIR,FROM_BINDIR}='""')
+    flags+=(-DVMT_{PROBED_LUA,WALKERS}_{DIR,FROM_BINDIR}'=""')
     case $1 in
     */luajit/*)
         flags=(-Isrc/engines/luajit{,/puc} -isystem "$build/out/luajit/src" -fexceptions
