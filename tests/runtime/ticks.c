@@ -1,5 +1,6 @@
 /* Whom the timer ticks for, and when it rests. */
 #include "engine.h"
+#include "runtime/sample/meter.h"
 #include "runtime/sample/rest.h"
 #include "unit.h"
 
@@ -141,6 +142,31 @@ START_TEST(ticks_that_begin_at_a_drawn_phase_favour_no_part_of_the_work)
         ck_assert_double_eq_tol(weights[tenth] / ROUNDS, 100, 3);
 }
 
+/* The thread runs and answers each tick for 200 ms, then sleeps through 10 ticks. */
+START_TEST(a_sleep_that_begins_while_the_timer_coasts_is_waiting)
+{
+    const uint64_t start = 1000 * MS;
+    struct vmt_meter meter = {0};
+    uint64_t time = start;
+    int readings = 0;
+    vmt_meter_note(&meter, time, MS, 0);
+    struct vmt_meter_point mark = vmt_meter_mark(&meter, time);
+    for (int tick = 1; tick <= 210; tick++) {
+        time += MS;
+        if (!vmt_meter_coast(&meter, time)) {
+            vmt_meter_note(&meter, time, (uint64_t)(1 + (tick < 200 ? tick : 200)) * MS, 0);
+            readings++;
+        }
+        if (tick <= 200) {
+            struct vmt_weights weights = vmt_meter_weigh(&meter, &mark, time, MS, VMT_ITSELF);
+            ck_assert(weights.seen == MS && weights.wait == 0);
+        }
+    }
+    struct vmt_weights sleep = vmt_meter_weigh(&meter, &mark, time, MS, VMT_ITSELF);
+    ck_assert(sleep.seen == 10 * MS && sleep.wait == 10 * MS);
+    ck_assert_int_lt(readings, 70);
+}
+
 static void await_rest(void)
 {
     if (!HAS_LINUX)
@@ -256,6 +282,7 @@ UNIT_MAIN("ticks", an_engine_that_polls_when_interrupted_is_sampled,
           what_lies_behind_an_older_and_smaller_struct_is_not_called,
           a_forbidden_context_is_not_interrupted, a_timer_that_always_wakes_late_achieves_the_rate,
           ticks_that_begin_at_a_drawn_phase_favour_no_part_of_the_work,
+          a_sleep_that_begins_while_the_timer_coasts_is_waiting,
           an_idle_process_seldom_wakes_and_a_long_sleep_keeps_all_its_time,
           work_after_a_rest_gets_none_of_the_rest,
           a_server_whose_every_request_ends_a_rest_gets_its_shares_and_total)
