@@ -62,9 +62,9 @@ static int list_threads(struct vmtap_context *context, struct vmtap_walk *walk)
 #define list_threads NULL
 #endif
 
-static struct vmtap_walker walker = {VMTAP_WALKER_VERSION, "toy",
-                                     VMTAP_LAYOUT(sizeof(struct frame), FLAW == OTHER_LAYOUT),
-                                     walk_frames, list_threads};
+static const struct vmtap_walker walker = {VMTAP_WALKER_VERSION, "toy",
+                                           VMTAP_LAYOUT(sizeof(struct frame), FLAW == OTHER_LAYOUT),
+                                           walk_frames, list_threads};
 VMTAP_EXPORT_WALKER(walker);
 
 #ifndef VMTAP_PLUGIN
@@ -72,7 +72,7 @@ VMTAP_EXPORT_WALKER(walker);
 #include <pthread.h>
 #include <unistd.h>
 
-static const struct vmtap_engine readable = {.size = sizeof readable, .walker = &walker};
+static struct vmtap_engine readable = {.size = sizeof readable, .walker = &walker};
 static struct engine engines[10000];
 static struct frame frames[2000];
 static size_t engine_count, frame_count;
@@ -109,8 +109,12 @@ int main(int argc, char **argv)
 {
     const char *scene = argv[1];
     struct frame *outer = call(NULL, "outer", 0);
-    if (argc > 2)
-        snprintf(walker.name, sizeof walker.name, "%s", argv[2]);
+    static struct vmtap_walker renamed;
+    if (argc > 2) {
+        renamed = walker;
+        snprintf(renamed.name, sizeof renamed.name, "%s", argv[2]);
+        readable.walker = &renamed;
+    }
     if (!strcmp(scene, "mixed")) {
         add("idle", &readable, 0, NULL);
         add("secret", &readable, VMTAP_FORBIDDEN, call(outer, "secret", 5));
