@@ -17,8 +17,8 @@
 
 #define VMTAP_INLINE_ static inline __attribute__((always_inline, unused))
 #define VMTAP_STATIC_ static inline __attribute__((unused))
-#ifdef VMTAP_PLUGIN
-/* Or without -O the unused ones would be kept, and need the library. */
+#if defined(VMTAP_PLUGIN) || (defined(VMTAP_DISABLE) && defined(VMTAP_AMALGAMATION))
+/* Else unused ones would make a plug-in need the library, or plain C99 warn. */
 #define VMTAP_OPAQUE_ inline __attribute__((unused))
 #elif defined(__clang__) || __GNUC__ < 8
 #define VMTAP_OPAQUE_ __attribute__((noinline, unused))
