@@ -47,7 +47,7 @@ enum vmt_mode {
     VMT_MODE_SIGNAL = 2,  /* samples from the signal sampler */
     VMT_MODE_KERNEL = 4,  /* recorded from outside, by BPF */
     VMT_MODE_TRACE = 8,   /* no samples: time lies between the records of a running context */
-    VMT_MODE_CHECK = 16,  /* the VMT_PROBE_ records, and no stacks */
+    VMT_MODE_CHECK = 16,  /* the VMT_PROBE_ records, and no stacks; only 0.1.0 wrote them */
     VMT_MODE_FLIGHT = 32, /* older data was discarded on purpose */
     VMT_MODE_NATIVE = 64, /* each sample follows a VMT_NATIVE record */
     VMT_MODE_WOVEN = 128, /* those records were turned into native frames */

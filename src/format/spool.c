@@ -4,7 +4,7 @@
 #include "format/heap.h"
 
 enum { SMALL_BLOCK = 1 << 10, LARGE_BLOCK = 1 << 20, BLOCKS_IN_BUDGET = 8, CROWD = 256 };
-enum { MILLISECOND = 1000000, STALLED_MILLISECONDS = 1500, CRASHED_MILLISECONDS = 100 };
+enum { CRASHED_MILLISECONDS = 100 };
 
 struct vmt_lock vmt_spool_lock = VMT_LOCK(VMT_RANK_SPOOL);
 
@@ -159,20 +159,6 @@ void vmt_spool_stock(struct vmt_spool *spool)
     vmt_unlock(&vmt_spool_lock);
 }
 
-static struct vmt_block *wait_for_room(struct vmt_spool *spool, size_t size)
-{
-    struct vmt_block *block = find_room(spool, size);
-    for (int waited = 0; !block && spool->waits_for_room && spool->first_sealed; waited++) {
-        if (waited == STALLED_MILLISECONDS)
-            spool->waits_for_room = false;
-        vmt_unlock(&vmt_spool_lock);
-        vmt_nap(MILLISECOND);
-        vmt_lock(&vmt_spool_lock);
-        block = find_room(spool, size);
-    }
-    return block;
-}
-
 struct vmt_block *vmt_spool_take(struct vmt_spool *spool, uint32_t stream, size_t least,
                                  size_t wish)
 {
@@ -187,7 +173,7 @@ struct vmt_block *vmt_spool_take(struct vmt_spool *spool, uint32_t stream, size_
     if (size > VMT_MAX_CHUNK)
         return NULL;
     vmt_lock(&vmt_spool_lock);
-    struct vmt_block *block = wait_for_room(spool, size);
+    struct vmt_block *block = find_room(spool, size);
     if (!block && size > least)
         block = find_room(spool, size = least);
     if (block) {

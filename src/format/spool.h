@@ -52,8 +52,6 @@ struct vmt_spool {
     bool driven;                    /* blocks go only once the command has copied them */
     uint64_t retired;               /* of the sealed blocks */
     uint64_t dump_first, dump_last; /* the numbers of those that a dump has yet to write */
-    /* A stream that finds no room waits for the drain. It ends when the drain stalls. */
-    atomic_bool waits_for_room;
     uint32_t streams;
     _Atomic unsigned references;
 };

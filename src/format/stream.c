@@ -302,6 +302,23 @@ static bool put_sample(struct vmt_stream *stream, const struct vmt_record *recor
     return true;
 }
 
+/* A label that was freed, or never was one, has garbage for its length, and so fits in no block. */
+static void explain_drop(struct vmt_stream *stream, const struct vmt_stack *stack)
+{
+    static const char text[] = "dropped the records of a label that was freed, or is a plain "
+                               "string: `vmtap check` finds it";
+    for (size_t at = 0; stack && at < stack->depth && !stream->met_bad_label; at++) {
+        stream->met_bad_label = vmt_label_head(stack->labels[at])->length > VMTAP_LABEL_BYTES_;
+        if (stream->met_bad_label)
+            vmt_stream_put(stream,
+                           &(struct vmt_record){.type = VMT_NOTE,
+                                                .time = stream->context.time,
+                                                .text = text,
+                                                .count = sizeof text - 1},
+                           NULL);
+    }
+}
+
 __attribute__((noinline)) static bool
 put_any(struct vmt_stream *stream, const struct vmt_record *record, const struct vmt_stack *stack)
 {
@@ -317,6 +334,7 @@ put_any(struct vmt_stream *stream, const struct vmt_record *record, const struct
             encode(stream, &pending);
         vmt_stream_commit(stream, stream->encoder.at);
     } else {
+        explain_drop(stream, stack);
         seal(stream);
         stream->context.as.context.gap = 1;
         atomic_fetch_add(record->type == VMT_SAMPLE ? &stream->spool->dropped_samples

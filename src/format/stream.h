@@ -37,6 +37,7 @@ struct vmt_stream {
     uint64_t *shown; /* the label ids of the stack as the block has it */
     uint32_t *pushed;
     uint32_t stack_room;
+    bool met_bad_label;
 };
 
 /* `name` must outlive the stream; it is NULL for a stream that is no context's. NULL: no memory. */

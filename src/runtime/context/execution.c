@@ -58,11 +58,11 @@ static void run_innermost(struct vmt_os_thread *os_thread, bool running)
     vmt_site_end(state, &site);
 }
 
-/* Executions can be frequent, and only a trace or a check has a use for each one. */
+/* Executions can be frequent, and only a trace has a use for each one. */
 static inline void emit_execution(vmt_state *state, enum vmt_type type, const char *name)
 {
     struct vmt_record record;
-    if (!(state->emitter.settings.mode & (VMT_MODE_TRACE | VMT_MODE_CHECK)))
+    if (!(state->emitter.settings.mode & VMT_MODE_TRACE))
         return;
     record.type = type;
     record.as.execute.name.text = name;

@@ -63,7 +63,6 @@ static int start_threads(struct vmt_recording *recording, bool beside)
     timer->settings = settings_of(&recording->options, output->writer.spool);
     timer->duration = recording->options.duration_ns;
     timer->output = output;
-    output->writer.spool->waits_for_room = timer->settings.mode == VMT_MODE_CHECK;
     output->clock = timer->settings.clock;
     output->process = describe_process(recording);
     int error = vmt_output_open(output, recording->asked_path, beside);

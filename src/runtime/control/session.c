@@ -151,8 +151,6 @@ void vmt_session_after_fork(void)
         spool = NULL;
     if (current && !current->output.file.isolated)
         vmt_file_close(&current->output.file);
-    if (spool)
-        spool->waits_for_room = false;
     if (current && spool)
         inherited = current;
     current = NULL;

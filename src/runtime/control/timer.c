@@ -120,9 +120,7 @@ static void do_chores(struct loop *loop, uint64_t now, uint64_t period)
         count(loop);
     }
     vmt_output_step(loop->timer->output, period == DEEP_REST);
-    /* A check's engine may hold any lock while it waits for the writer, and has no samples. */
-    if (loop->timer->settings.mode != VMT_MODE_CHECK)
-        vmt_chores_routine(now, period > CHORE_PERIOD);
+    vmt_chores_routine(now, period > CHORE_PERIOD);
 }
 
 static bool is_stopped(const struct vmt_timer *timer)
@@ -152,8 +150,7 @@ static bool begin_rest(struct loop *loop, uint64_t now)
 {
     if (vmt_rest_saw_site())
         put_off_rest(loop, now);
-    /* As in do_chores(), a check's timer takes no lock. */
-    if (now < loop->rest_at || loop->timer->settings.mode == VMT_MODE_CHECK)
+    if (now < loop->rest_at)
         return false;
     vmt_registry_lock();
     bool rests = vmt_tick_rest();
@@ -251,7 +248,6 @@ static void begin(struct loop *loop)
 static void end(struct loop *loop)
 {
     struct vmt_output *output = loop->timer->output;
-    output->writer.spool->waits_for_room = false;
     vmt_chores_complete(true, false);
     vmt_registry_lock();
     const struct vmt_record_settings *settings = vmt_registry_settings();

@@ -114,9 +114,7 @@ void vmt_emit(struct vmt_emitter *emitter, struct vmt_record *record, bool with_
     struct vmt_stack_view view;
     if (!vmt_emitter_stream(emitter))
         return;
-    if (emitter->settings.mode & VMT_MODE_CHECK)
-        with_stack = false;
-    else if (emitter->settings.mode & VMT_MODES_WITH_CALLS)
+    if (emitter->settings.mode & VMT_MODES_WITH_CALLS)
         with_stack = with_stack || emitter->stack->pseudo.status == VMT_STACK_LIVE;
     if (with_stack)
         vmt_stack_now(emitter->stack, &(struct vmt_viewpoint){0}, &view);

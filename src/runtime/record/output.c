@@ -68,8 +68,6 @@ static int write_own(struct vmt_output *output, bool flush, bool final, bool cra
                 : vmt_writer_turn_is_due(writer, status.time)
                     ? turn(output, fd, &status)
                     : vmt_writer_step(writer, fd, &status);
-    if (error)
-        writer->spool->waits_for_room = false;
     output->error = error;
     return error;
 }
