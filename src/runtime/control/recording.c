@@ -12,12 +12,12 @@ static struct vmt_record_settings settings_of(const struct vmtap_options *option
                                               struct vmt_spool *spool)
 {
     uint64_t mode = vmt_mode_of(options);
-    return (struct vmt_record_settings){
-        .spool = spool,
-        .mode = mode,
-        .interval = vmt_tick_interval_of(options),
-        .alloc_bytes = options->alloc_bytes,
-        .clock = mode & VMT_MODE_TRACE ? vmt_fast_clock() : (struct vmt_clock){0}};
+    return (struct vmt_record_settings){.spool = spool,
+                                        .mode = mode,
+                                        .interval = vmt_tick_interval_of(options),
+                                        .alloc_bytes = options->alloc_bytes,
+                                        .clock = mode & VMT_MODE_TRACE ? vmt_fast_clock()
+                                                                       : (struct vmt_clock){0}};
 }
 
 static struct vmt_record describe_process(struct vmt_recording *recording)
