@@ -62,8 +62,8 @@ VMTAP_INLINE_ void vmtap_stack_push_(struct vmtap_stack *stack, size_t depth, co
                                      uint64_t frame, uint64_t native)
 {
     struct vmtap_stack_entry *entry = &stack->entries[depth];
-#ifdef __x86_64__
-    /* Compilers make three instructions of the other form. */
+#if defined(__x86_64__) && !defined(__clang__)
+    /* gcc makes three instructions of the other form. */
     __asm__ __volatile__("{incl %0|inc %0}" : "+m"(stack->sequence) : : "cc");
 #else
     VMTAP_STORE_(stack->sequence, stack->sequence + 1);
