@@ -47,6 +47,18 @@ VMTAP_INLINE_ int vmtap_differs_(uint64_t word, const uint64_t *seen)
 #endif
 }
 
+/* The same for `bits | *more`, and whether that is not 0. */
+VMTAP_INLINE_ int vmtap_any_(uint64_t bits, const volatile uint64_t *more)
+{
+#if defined(__x86_64__) && defined(__GCC_ASM_FLAG_OUTPUTS__)
+    int any;
+    __asm__ __volatile__("{orq %2, %1|or %1, %2}" : "=@ccne"(any), "+r"(bits) : "m"(*more));
+    return any;
+#else
+    return (bits | VMTAP_LOAD_(*more)) != 0;
+#endif
+}
+
 VMTAP_STATIC_ uint64_t vmtap_enabled_(void)
 {
     union vmtap_word_bits bits = {0};
@@ -101,9 +113,18 @@ VMTAP_STATIC_ void vmtap_unload_(void)
     vmtap_on_unload_(&vmtap_word_);
 }
 
-/* NULL until an execution of this binary's has begun on the OS thread. */
-VMTAP_DECLARED_PER_BINARY_ __thread struct vmtap_os_thread_ *vmtap_os_thread_here_;
-VMTAP_PER_BINARY_ __thread struct vmtap_os_thread_ *vmtap_os_thread_here_ = NULL;
+/* VMTAP_STATIC_TLS spares a shared library a call, and takes of the room that dlopen() has. */
+#if defined(VMTAP_STATIC_TLS) && defined(__PIC__) && !defined(__PIE__)
+#define VMTAP_TLS_ __thread __attribute__((tls_model("initial-exec")))
+#else
+#define VMTAP_TLS_ __thread
+#endif
+
+/* Until an execution of this binary's has begun on an OS thread, one that is always busy. */
+VMTAP_DECLARED_PER_BINARY_ struct vmtap_os_thread_ vmtap_no_os_thread_;
+VMTAP_PER_BINARY_ struct vmtap_os_thread_ vmtap_no_os_thread_ = {1, 0};
+VMTAP_DECLARED_PER_BINARY_ VMTAP_TLS_ struct vmtap_os_thread_ *vmtap_os_thread_here_;
+VMTAP_PER_BINARY_ VMTAP_TLS_ struct vmtap_os_thread_ *vmtap_os_thread_here_ = &vmtap_no_os_thread_;
 
 /* Not 0 if a tracer is attached that the word does not show. */
 #ifdef VMTAP_SDT_H
@@ -119,16 +140,16 @@ VMTAP_INLINE_ int vmtap_overtaken_(void)
     return VMTAP_UNLIKELY_(VMTAP_WORD_() != 0);
 }
 
-/* Out of line, and each with few arguments, so that a site keeps no registers for them. */
-static VMTAP_OPAQUE_ __attribute__((cold)) void
-vmtap_begin_slowly_(struct vmtap_context *context, uint64_t thread, const char *name)
+/* Not VMTAP_OPAQUE_: gcc -O0 would emit those unused, and a file would then need the library. */
+VMTAP_STATIC_ __attribute__((cold)) void vmtap_begin_slowly_(struct vmtap_context *context,
+                                                             uint64_t thread, const char *name)
 {
     VMTAP_ALWAYS_(context, EXECUTE_BEGIN, thread, 0, 0, name);
-    if (!vmtap_os_thread_here_)
+    if (vmtap_os_thread_here_ == &vmtap_no_os_thread_)
         vmtap_os_thread_here_ = vmtap_own_os_thread_();
 }
 
-static VMTAP_OPAQUE_ __attribute__((cold)) void vmtap_catch_up_(struct vmtap_context *context)
+VMTAP_STATIC_ __attribute__((cold)) void vmtap_catch_up_(struct vmtap_context *context)
 {
     VMTAP_ALWAYS_(context, POLL, 0, 1, 0, NULL);
 }
@@ -206,8 +227,8 @@ VMTAP_INLINE_ void vmtap_execute_begin(struct vmtap_context *context, uint64_t t
 #if VMTAP_LINKED
     {
         struct vmtap_os_thread_ *self = vmtap_os_thread_here_;
-        if (VMTAP_UNLIKELY_(!self || (VMTAP_WORD_() | VMTAP_LOAD_(context->quiet) | self->entered |
-                                      VMTAP_TRACED_ELSEWHERE_()))) {
+        uint64_t busy = VMTAP_WORD_() | self->entered | VMTAP_TRACED_ELSEWHERE_();
+        if (VMTAP_UNLIKELY_(vmtap_any_(busy, &context->quiet))) {
             vmtap_begin_slowly_(context, thread, name);
             return;
         }
@@ -228,8 +249,8 @@ VMTAP_INLINE_ void vmtap_execute_end(struct vmtap_context *context, uint64_t thr
 #if VMTAP_LINKED
     {
         struct vmtap_os_thread_ *self = vmtap_os_thread_here_;
-        if (VMTAP_UNLIKELY_(!self || ((self->entered ^ (uintptr_t)context->state_) |
-                                      VMTAP_LOAD_(context->quiet)))) {
+        if (VMTAP_UNLIKELY_(
+                vmtap_any_(self->entered ^ (uintptr_t)context->state_, &context->quiet))) {
             VMTAP_ALWAYS_(context, EXECUTE_END, thread, 0, 0, name);
             return;
         }
@@ -429,6 +450,12 @@ VMTAP_INLINE_ void vmtap_thread_switch_at(struct vmtap_context *context, uint64_
                   (const char *)(uintptr_t)native);
 }
 
+/* For an engine whose reasons cost something: while this is 0, a switch can be skipped. */
+VMTAP_INLINE_ int vmtap_switch_wanted(const struct vmtap_context *context)
+{
+    return VMTAP_LISTENING_(context) || VMTAP_THREAD_SWITCH_ENABLED();
+}
+
 /* `thread` is about to run. A walker must be able to list it, and still see `previous` running. */
 VMTAP_INLINE_ void vmtap_thread_switch(struct vmtap_context *context, uint64_t thread,
                                        uint64_t previous, enum vmtap_switch reason)
@@ -480,7 +507,7 @@ VMTAP_STATIC_ void vmtap_thread_transfer(struct vmtap_context *context, struct v
         context->chain = shared;
     }
     /* Links lead down, so each step up costs a pass. That is paid only while someone listens. */
-    while (links < wanted && (VMTAP_LISTENING_(context) || VMTAP_THREAD_SWITCH_ENABLED())) {
+    while (links < wanted && vmtap_switch_wanted(context)) {
         shared = vmtap_chain_without_(to, wanted - ++links);
         vmtap_thread_resume_at(context, shared.thread, shared.link, shared.link->native);
     }

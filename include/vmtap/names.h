@@ -64,7 +64,7 @@ VMTAP_STATIC_ int vmtap_names_read(struct vmtap_walk *walk, const struct vmtap_n
     return 1;
 }
 
-static VMTAP_OPAQUE_ int vmtap_names_grow_(struct vmtap_names *names)
+VMTAP_STATIC_ __attribute__((cold)) int vmtap_names_grow_(struct vmtap_names *names)
 {
     int saved = errno;
     uint32_t mask = names->slots_ ? names->mask_ * 2 + 1 : 255;
@@ -83,7 +83,8 @@ static VMTAP_OPAQUE_ int vmtap_names_grow_(struct vmtap_names *names)
     return 1;
 }
 
-static VMTAP_OPAQUE_ int vmtap_names_add_block_(struct vmtap_names *names, size_t needed)
+VMTAP_STATIC_ __attribute__((cold)) int vmtap_names_add_block_(struct vmtap_names *names,
+                                                               size_t needed)
 {
     int saved = errno;
     size_t bytes = 4000 + needed;

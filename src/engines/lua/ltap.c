@@ -28,21 +28,67 @@ void luaP_open(lua_State *L)
     luaP_State *tap = &G(L)->tap;
     *tap = (luaP_State){.visits = malloc(MAX_VISITS * sizeof *tap->visits),
                         .unnamed = vmtap_label_new("<C function>", NULL, 0)};
-    tap->room = tap->visits ? MAX_VISITS : 0;
+    tap->room = tap->visits ? MAX_VISITS : 1;
+    if (!tap->visits)
+        tap->visits = &tap->only_visit;
+    *tap->visits = (luaP_Visit){.link.below.thread = VMTAP_ID(L)};
     vmtap_context_new(&tap->context, VMTAP_ID(L), "lua", &engine, 0);
     tap->heap = vmtap_counter_new(&tap->context, "heap bytes");
     luaP_resized(L, G(L), alloc, NULL, LUA_TNIL, L, gettotalbytes(G(L)));
 }
 
-void luaP_transfer(luaP_State *tap, struct vmtap_chain to)
+void luaP_visit(luaP_State *tap, lua_State *L)
 {
-    vmtap_thread_transfer(&tap->context, to);
+    struct vmtap_context *context = &tap->context;
+    lua_State *outer = luaP_running;
+    int index = tap->depth++;
+    luaP_running = L;
+    if (l_unlikely(index >= tap->room))
+        return;
+    luaP_Visit *visit = &tap->visits[index];
+    visit->outer = outer;
+    if (outer != luaP_thread(context->chain))
+        vmtap_execute_begin(context, context->chain.thread, "lua");
+    struct vmtap_chain chain = context->chain;
+    visit->link.below = chain;
+    if (luaP_thread(chain) == L)
+        return;
+    while (chain.link && luaP_thread(chain = chain.link->below) != L)
+        ;
+    if (l_unlikely(luaP_thread(chain) == L))
+        vmtap_thread_transfer(context, chain);
+    else
+        vmtap_thread_resume_at(context, VMTAP_ID(L), &visit->link, VMTAP_CALLER_STACK());
+}
+
+/* Ends the innermost. `status` is that of L. */
+static void unvisit(luaP_State *tap, const lua_State *L, int status)
+{
+    struct vmtap_context *context = &tap->context;
+    int index = --tap->depth;
+    if (l_unlikely(index >= tap->room)) {
+        luaP_running = NULL;
+        return;
+    }
+    luaP_Visit *visit = &tap->visits[index];
+    if (context->chain.link == &visit->link) {
+        const lua_State *thread = luaP_thread(context->chain);
+        int ended =
+            thread->ci == luaP_bottom(thread, thread) || (thread == L && status > LUA_YIELD);
+        vmtap_thread_yield(context, ended ? VMTAP_ENDED : VMTAP_YIELDED);
+    } else if (l_unlikely(context->chain.link != visit->link.below.link)) {
+        vmtap_thread_transfer(context, visit->link.below);
+    }
+    luaP_running = visit->outer;
+    visit->outer = NULL;
+    if (luaP_running != luaP_thread(context->chain))
+        vmtap_execute_end(context, context->chain.thread, "lua");
 }
 
 void luaP_leaveto(lua_State *L, int depth, int status)
 {
     while (luaP_depth(L) > depth)
-        luaP_unvisit(&G(L)->tap, L, status);
+        unvisit(&G(L)->tap, L, status);
 }
 
 void luaP_call(lua_State *L, StkId func, int results, int yieldable)
@@ -53,7 +99,7 @@ void luaP_call(lua_State *L, StkId func, int results, int yieldable)
         luaD_call(L, func, results);
     else
         luaD_callnoyield(L, func, results);
-    luaP_exit(L, depth, LUA_OK);
+    luaP_leave(L, depth, LUA_OK);
 }
 
 void luaP_centry_(lua_State *L, CallInfo *ci, lua_CFunction function)
@@ -139,7 +185,9 @@ void luaP_close(lua_State *L)
     luaP_refresh(&tap->context);
     vmtap_context_free(&tap->context, VMTAP_ID(L));
     luaP_dropruns(L, L);
-    free(tap->visits);
+    if (tap->room > 1)
+        free(tap->visits);
+    tap->visits = &tap->only_visit;
     tap->room = 0;
     vmtap_names_free(&tap->names);
     vmtap_label_free(tap->unnamed);

@@ -9,6 +9,7 @@
 
 /* Every operand of the call sites is a register or a field; the tests audit them. */
 #define VMTAP_MEMORY_OPERANDS
+#define VMTAP_STATIC_TLS
 #include <vmtap.h>
 
 #include "ltapver.h"
@@ -26,7 +27,7 @@ typedef struct luaP_Visit {
 /* The first member of global_State, so that the context's id costs no arithmetic. */
 typedef struct luaP_State {
     struct vmtap_context context;
-    luaP_Visit *visits;
+    luaP_Visit *visits, only_visit; /* the second serves without memory, and once closed */
     int depth, room;
     struct vmtap_names names;
     const char *unnamed;
@@ -50,13 +51,17 @@ typedef struct luaP_State {
 
 /* Contexts and threads: ltap.c */
 
+#if defined(__PIC__) && !defined(__PIE__)
 LUAP_FUNC __thread lua_State *luaP_running __attribute__((tls_model("initial-exec")));
+#else
+LUAP_FUNC __thread lua_State *luaP_running __attribute__((tls_model("local-exec")));
+#endif
 
 LUAP_FUNC void luaP_open(lua_State *L);
 LUAP_FUNC void luaP_closing(lua_State *L);
 LUAP_FUNC void luaP_close(lua_State *L);
 LUAP_FUNC void luaP_freethread(lua_State *L, lua_State *freed);
-LUAP_FUNC void luaP_transfer(luaP_State *tap, struct vmtap_chain to);
+LUAP_FUNC void luaP_visit(luaP_State *tap, lua_State *L);
 LUAP_FUNC void luaP_leaveto(lua_State *L, int depth, int status);
 LUAP_FUNC void luaP_call(lua_State *L, StkId func, int results, int yieldable);
 /* Enters L and removes its frames. Returns the depth to leave to. */
@@ -66,9 +71,6 @@ LUAP_FUNC void luaP_unwind(lua_State *L, const struct CallInfo *ci);
 #define luaP_foreign(L) l_unlikely((L) != luaP_running)
 #define luaP_depth(L) (G(L)->tap.depth)
 #define luaP_enter(L) (luaP_foreign(L) ? luaP_visit(&G(L)->tap, L) : (void)0)
-/* Where the visit is known to be the caller's own: a protected call catches all errors above it. */
-#define luaP_exit(L, to, status)                                                                   \
-    (luaP_depth(L) > (to) ? luaP_unvisit(&G(L)->tap, L, status) : (void)0)
 #define luaP_leave(L, to, status)                                                                  \
     (l_unlikely(luaP_depth(L) > (to)) ? luaP_leaveto(L, to, status) : (void)0)
 

@@ -10,52 +10,73 @@
 #ifndef ltapvisit_h
 #define ltapvisit_h
 
-/* Inline, as a host may call a tiny function, or switch coroutines, millions of times a second. */
-VMTAP_INLINE_ void luaP_visit(luaP_State *tap, lua_State *L)
+/*
+ * A host may call a tiny function, or switch coroutines, millions of times a second. These do
+ * inline what luaP_visit() and luaP_leaveto() would in those two cases.
+ */
+
+/* What a begin returns for its end, if it was inline. Otherwise that is the depth to leave to. */
+enum { LUAP_INLINE = -1 };
+
+/* For a protected call. While there is no visit, the first one is filled in for this case. */
+VMTAP_INLINE_ int luaP_begincall(luaP_State *tap, lua_State *L)
 {
-    struct vmtap_context *context = &tap->context;
-    lua_State *outer = luaP_running;
-    int index = tap->depth++;
+    int depth = tap->depth;
+    if (luaP_running || depth != 0 || luaP_thread(tap->context.chain) != L) {
+        luaP_enter(L);
+        return depth;
+    }
+    tap->depth = 1;
     luaP_running = L;
-    if (l_unlikely(index >= tap->room))
-        return;
-    luaP_Visit *visit = &tap->visits[index];
-    visit->outer = outer;
-    if (outer != luaP_thread(context->chain))
-        vmtap_execute_begin(context, context->chain.thread, "lua");
-    struct vmtap_chain chain = context->chain;
-    visit->link.below = chain;
-    if (luaP_thread(chain) == L)
-        return;
-    while (chain.link && luaP_thread(chain = chain.link->below) != L)
-        ;
-    if (l_unlikely(luaP_thread(chain) == L))
-        luaP_transfer(tap, chain);
-    else
-        vmtap_thread_resume_at(context, VMTAP_ID(L), &visit->link, VMTAP_CALLER_STACK());
+    vmtap_execute_begin(&tap->context, VMTAP_ID(L), "lua");
+    return LUAP_INLINE;
 }
 
-/* Ends the innermost. `status` is that of L. */
-VMTAP_INLINE_ void luaP_unvisit(luaP_State *tap, const lua_State *L, int status)
+VMTAP_INLINE_ void luaP_endcall(luaP_State *tap, lua_State *L, int depth)
 {
-    struct vmtap_context *context = &tap->context;
-    int index = --tap->depth;
-    if (l_unlikely(index >= tap->room)) {
-        luaP_running = NULL;
+    if (depth != LUAP_INLINE) {
+        luaP_leave(L, depth, LUA_OK);
         return;
     }
-    const luaP_Visit *visit = &tap->visits[index];
-    if (context->chain.link == &visit->link) {
-        const lua_State *thread = luaP_thread(context->chain);
-        int ended =
-            thread->ci == luaP_bottom(thread, thread) || (thread == L && status > LUA_YIELD);
-        vmtap_thread_yield(context, ended ? VMTAP_ENDED : VMTAP_YIELDED);
-    } else if (l_unlikely(context->chain.link != visit->link.below.link)) {
-        luaP_transfer(tap, visit->link.below);
+    tap->depth = 0;
+    luaP_running = NULL;
+    vmtap_execute_end(&tap->context, VMTAP_ID(L), "lua");
+}
+
+/* A thread that has yielded is not in the chain. */
+VMTAP_INLINE_ int luaP_beginresume(luaP_State *tap, lua_State *L)
+{
+    struct vmtap_chain *chain = &tap->context.chain;
+    lua_State *outer = luaP_running;
+    int depth = tap->depth;
+    if (l_unlikely(outer != luaP_thread(*chain) || L->status != LUA_YIELD || depth >= tap->room ||
+                   vmtap_switch_wanted(&tap->context))) {
+        luaP_enter(L);
+        return depth;
     }
-    luaP_running = visit->outer;
-    if (visit->outer != luaP_thread(context->chain))
-        vmtap_execute_end(context, context->chain.thread, "lua");
+    luaP_Visit *visit = &tap->visits[(unsigned)depth];
+    *visit = (luaP_Visit){{*chain, VMTAP_CALLER_STACK()}, outer};
+    *chain = (struct vmtap_chain){VMTAP_ID(L), &visit->link};
+    tap->depth = depth + 1;
+    luaP_running = L;
+    return LUAP_INLINE;
+}
+
+/* luaP_freethread() may have dropped the visit. */
+VMTAP_INLINE_ void luaP_endresume(luaP_State *tap, lua_State *L, int depth, int status)
+{
+    struct vmtap_chain *chain = &tap->context.chain;
+    if (l_unlikely(depth != LUAP_INLINE)) {
+        luaP_leave(L, depth, status);
+    } else if (l_unlikely(luaP_thread(*chain) != L)) {
+        return;
+    } else if (l_unlikely(vmtap_switch_wanted(&tap->context))) {
+        luaP_leaveto(L, tap->depth - 1, status);
+    } else {
+        *chain = chain->link->below;
+        tap->depth--;
+        luaP_running = luaP_thread(*chain);
+    }
 }
 
 #endif

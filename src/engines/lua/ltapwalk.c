@@ -151,7 +151,8 @@ int luaP_walk(struct vmtap_context *context, struct vmtap_walk *walk)
 {
 #ifndef VMTAP_PLUGIN
     if (!walk->remote)
-        return ((luaP_State *)context)->room ? vmtap_walk_threads(context, walk, walk_thread) : -1;
+        return ((luaP_State *)context)->room > 1 ? vmtap_walk_threads(context, walk, walk_thread)
+                                                 : -1;
 #endif
     return vmtap_walk_threads(context, walk, walk_remotely);
 }
