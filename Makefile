@@ -25,6 +25,8 @@ packages_check-ports = $(packages_check) ports
 packages_check-packages = $(packages_check) deb
 packages_check-engines = $(packages_check) engines
 packages_check-hosts = $(packages_check-engines) hosts
+packages_check-released = $(packages_check)
+packages_soak-luajit = $(packages_check-hosts)
 packages_deb = deb
 packages_soak = $(packages_check)
 packages_check-races = $(packages_check)
@@ -34,7 +36,7 @@ packages_lint = $(packages_check) lint
 
 targets = all engines demo check check-exports check-tracers check-ports check-packages check-stress bench \
 	check-scripts check-races check-engines check-hosts fuzz lint soak install uninstall dist \
-	distcheck deb update-abi
+	distcheck deb update-abi check-released soak-luajit
 .PHONY: $(targets) clean
 .NOTPARALLEL:
 
