@@ -182,7 +182,7 @@ START_TEST(exit_in_a_signal_handler_ends_the_process_wherever_the_signal_came)
 
 static void exit_with_a_full_pipe(void)
 {
-    static const uint64_t flags[] = {VMTAP_TRACE, VMTAP_TRACE, VMTAP_CHECK};
+    static const uint64_t flags[] = {VMTAP_TRACE, VMTAP_TRACE, VMTAP_TRACE | VMTAP_COARSE};
     START(.path = "fifo", .flags = flags[variant], .last_bytes = variant == 1 ? 1 << 20 : 0);
     begin();
     call("f", 100000);
