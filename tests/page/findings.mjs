@@ -45,7 +45,7 @@ async function sight(page) {
             (await page.locator(id).isVisible() ? (await text(page, id)).replace(/ THIS FRAME.*/, "") : ""))),
         pressed: await page.locator("[aria-pressed=true]").allInnerTexts(),
         fields: await page.locator("select, #search").evaluateAll((all) =>
-            all.map((/** @type {HTMLInputElement} */ field) => field.value)),
+            all.map((field) => /** @type {HTMLInputElement} */ (field).value)),
         top: await page.locator("#graph").isVisible() ? await tipAt(page, "#graph", 0.9, row(3)) : "",
     };
 }

@@ -44,8 +44,10 @@ function listSource(store, totals) {
     totals.update({ ...store.filter, metric: { ...metric, ...metric.lines }, pause: undefined });
     /** @type {Map<number, { places: number[], self: number }>} */
     const functions = new Map();
+    // A built-in has no lines, and is listed only when asked for.
+    const scripts = new Set(lines.places.filter(({ number }) => number > 0).map(({ label }) => label));
     lines.places.forEach(({ label }, place) => {
-        const wanted = selected >= 0 ? label === selected : !matches || matches[label];
+        const wanted = selected >= 0 ? label === selected : matches ? matches[label] : scripts.has(label);
         if (label === 0 || totals.total[place] === 0 || !wanted) return;
         const found = functions.get(label) ?? { places: [], self: 0 };
         found.places.push(place);
