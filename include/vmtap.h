@@ -198,7 +198,7 @@ VMTAP_STATIC_ void vmtap_context_new(struct vmtap_context *context, uint64_t thr
 
 /*
  * Call it before the heap is torn down. While the context's memory lasts, the calls that a teardown
- * makes then do nothing: those of objects and the collector, vmtap_thread_free(),
+ * makes then do nothing: allocations, frees, those of the collector, vmtap_thread_free(),
  * vmtap_code_unload(), and the scheduling and cancelling of tasks. Make no other.
  */
 VMTAP_STATIC_ void vmtap_context_free(struct vmtap_context *context, uint64_t thread)
@@ -315,6 +315,35 @@ VMTAP_INLINE_ const uint64_t *vmtap_quiet_of_(const struct vmtap_context *contex
 /* What follows loads its arguments afresh, so that no register is kept for them. */
 #define VMTAP_AFRESH_() __asm__ __volatile__("" : : : "memory")
 
+#ifdef __clang__
+
+/* Inline, clang would save their registers on the detached path too. */
+VMTAP_STATIC_ __attribute__((noinline)) void
+vmtap_enter_inline_apart_(struct vmtap_context *context, uint64_t thread, uint64_t frame,
+                          uint64_t parent, const char *label, uint64_t native)
+{
+    if (!vmtap_enter_inline_(VMTAP_WORD_(), context, thread, frame, parent, label, native))
+        vmtap_on_entry_(context, thread, frame, parent, label, native);
+}
+
+VMTAP_STATIC_ __attribute__((noinline)) void
+vmtap_leave_inline_apart_(struct vmtap_context *context, uint64_t thread, uint64_t frame,
+                          uint64_t parent)
+{
+    if (!vmtap_leave_inline_(VMTAP_WORD_(), context, thread, frame, parent))
+        vmtap_on_return_(context, thread, frame, parent);
+}
+
+#define VMTAP_CHANGE_STACK_(context, inline_, library, ...)                                        \
+    do {                                                                                           \
+        if (VMTAP_UNLIKELY_(vmtap_pending_(context))) {                                            \
+            VMTAP_AFRESH_();                                                                       \
+            inline_##apart_(context, __VA_ARGS__);                                                 \
+        }                                                                                          \
+    } while (0)
+
+#else
+
 #define VMTAP_CHANGE_STACK_(context, inline_, library, ...)                                        \
     do {                                                                                           \
         uint64_t vmtap_seen_ = VMTAP_WORD_();                                                      \
@@ -326,6 +355,8 @@ VMTAP_INLINE_ const uint64_t *vmtap_quiet_of_(const struct vmtap_context *contex
             }                                                                                      \
         }                                                                                          \
     } while (0)
+
+#endif
 
 #else
 
@@ -495,10 +526,10 @@ VMTAP_STATIC_ void vmtap_thread_transfer(struct vmtap_context *context, struct v
     size_t links = vmtap_chain_links_(context->chain);
     size_t wanted = vmtap_chain_links_(to);
     struct vmtap_chain shared;
-    for (; links > wanted; links--)
+    for (; links > wanted && context->chain.link; links--)
         vmtap_thread_yield(context, VMTAP_YIELDED);
     shared = vmtap_chain_without_(to, wanted - links);
-    for (; links > 0 && context->chain.link != shared.link; links--) {
+    for (; context->chain.link && shared.link && context->chain.link != shared.link; links--) {
         vmtap_thread_yield(context, VMTAP_YIELDED);
         shared = shared.link->below;
     }
@@ -509,6 +540,7 @@ VMTAP_STATIC_ void vmtap_thread_transfer(struct vmtap_context *context, struct v
     /* Links lead down, so each step up costs a pass. That is paid only while someone listens. */
     while (links < wanted && vmtap_switch_wanted(context)) {
         shared = vmtap_chain_without_(to, wanted - ++links);
+        /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it has `links` links */
         vmtap_thread_resume_at(context, shared.thread, shared.link, shared.link->native);
     }
     context->chain = to;
@@ -662,8 +694,6 @@ VMTAP_INLINE_ void vmtap_object_free(struct vmtap_context *context, uint64_t thr
 VMTAP_INLINE_ void vmtap_object_move(struct vmtap_context *context, uint64_t thread,
                                      uint64_t old_address, uint64_t new_address)
 {
-    if (vmtap_context_is_freed(context))
-        return;
     VMTAP_OBJECT_MOVE(VMTAP_ID(context), thread, old_address, new_address);
     if (VMTAP_RECORDS_OBJECTS_(context) && context->sampled_[VMTAP_SAMPLED_SLOT_(old_address)])
         VMTAP_ALWAYS_(context, MOVE, thread, old_address, new_address, NULL);

@@ -31,7 +31,7 @@ VMTAP_STATIC_ size_t vmtap_chain_links_(struct vmtap_chain chain)
 
 VMTAP_STATIC_ struct vmtap_chain vmtap_chain_without_(struct vmtap_chain chain, size_t links)
 {
-    for (; links > 0; links--)
+    for (; links > 0 && chain.link; links--)
         chain = chain.link->below;
     return chain;
 }

@@ -122,7 +122,7 @@ VMTAP_STATIC_ const char *vmtap_names_set(struct vmtap_names *names, uint64_t ad
     char *text;
     bytes = (bytes + 7) / 8 * 8;
     if ((names->count_ >= names->mask_ / 4 * 3 && !vmtap_names_grow_(names)) ||
-        ((uintptr_t)names->end_ - (uintptr_t)names->next_ < bytes &&
+        ((!names->next_ || (size_t)(names->end_ - names->next_) < bytes) &&
          !vmtap_names_add_block_(names, bytes)))
         return vmtap_label_unknown();
     text = names->next_ + before + sizeof(struct vmtap_label_block_);
