@@ -17,8 +17,8 @@
 
 const char cli_filter_help[] = FILTER_HELP;
 const char cli_input_help[] =
-    "      --value VALUE     time, cpu, wait, compiled, samples, calls, bytes, objects, live,\n"
-    "                        live-objects\n" FILTER_HELP;
+    "      --value VALUE     time, cpu, wait, compiled, samples, calls, bytes, objects, live, "
+    "live-objects\n" FILTER_HELP;
 
 static int choose_value(struct vmt_input *input, const char *command)
 {

@@ -10,7 +10,7 @@ static const char help[] =
     "      --diff            draw what changed from BEFORE to AFTER\n"
     "      --no-open         only write the page\n"
     "      --source          put the source text of a --lines recording in the page\n"
-    "      --value VALUE     the one shown first: time, cpu, wait, calls, bytes, live\n";
+    "      --value VALUE     time, cpu, wait, calls, bytes, live; the one shown first\n";
 
 static const char examples[] = "\nExamples:\n"
                                "  vmtap view                       # vmtap.rec\n"

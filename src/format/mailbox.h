@@ -9,10 +9,10 @@
  *
  *   lease    Each letter renews it. Once it is over, the next site ends the recording.
  *   rivals   A command writes no letter over a live one's whose lease runs. If two do so at once,
- * the library grants the one that it reads, and the other then finds that one's letter. unload The
- * command reads the mailbox between writing a letter and writing the words, and it begins no write
- * later than VMT_WRITE_WITHIN after that letter. So memory may be unmapped once a letter has
- * acknowledged `generation`, or VMT_QUIET_AFTER has passed.
+ *            the library grants the one that it reads, and the other then finds that one's letter.
+ *   unload   The command reads the mailbox between writing a letter and writing the words, and it
+ *            begins no write later than VMT_WRITE_WITHIN after that letter. So memory may be
+ *            unmapped once a letter has acknowledged `generation`, or VMT_QUIET_AFTER has passed.
  *
  * All times are on the monotonic clock of the process.
  */

@@ -3,8 +3,8 @@ import assert from "node:assert/strict";
 import { readFileSync, writeFileSync } from "node:fs";
 import { test } from "node:test";
 import { boxOf, drag, open, press, settle, vmtap } from "./harness.mjs";
-import { browser, click, colorAt, compose, finish, ms, pageTest, reported, row, running, story, table, text, tipAt }
-    from "./user.mjs";
+import { browser, click, colorAt, compose, finish, ms, pageTest, reported, row, running, story, table,
+    text, tipAt } from "./user.mjs";
 
 pageTest("names and totals of a real recording equal the report's", () => ["luacheck.rec"], async (page) => {
     const values = { Time: "time_ns", Calls: "calls", Bytes: "bytes", "Live bytes": "live_bytes" };
@@ -73,7 +73,8 @@ pageTest("the chart keeps the order of time, where the graph merges", story, asy
     assert.match(await tipAt(page, "#graph", 0.9, row(2)), /^parse Total 300 ms/);
     await click(page, "Flame chart");
     assert.equal(await tipAt(page, "#chart", 0.1, row(1)),
-        "parse Start 0 Sampled for about 200 ms Samples with this stack are joined. They may be of one call or of many.");
+        "parse Start 0 Sampled for about 200 ms "
+        + "Samples with this stack are joined. They may be of one call or of many.");
     assert.match(await tipAt(page, "#chart", 0.5, row(1)), /^run Start 200 ms Sampled for about 700 ms/);
     assert.match(await tipAt(page, "#chart", 0.95, row(1)), /^parse Start 900 ms Sampled for about 100 ms/);
     assert.equal(await tipAt(page, "#chart", 0.7, row(2)), "");

@@ -3,8 +3,8 @@ import assert from "node:assert/strict";
 import { writeFileSync } from "node:fs";
 import { test } from "node:test";
 import { boxOf, drag, open, press, settle, vmtap } from "./harness.mjs";
-import { browser, click, colorAt, compose, finish, ms, pageTest, reported, row, running, story, table, text, tipAt }
-    from "./user.mjs";
+import { browser, click, colorAt, compose, finish, ms, pageTest, reported, row, running, story, table,
+    text, tipAt } from "./user.mjs";
 
 /** @import { Page } from "playwright-core" */
 
@@ -19,13 +19,15 @@ async function typeRange(page, range) {
 
 /** Chooses the option whose text holds `part`. @param {Page} page @param {string} id @param {string} part */
 async function choose(page, id, part) {
-    await page.selectOption(id, await page.locator(`${id} option`, { hasText: part }).first().getAttribute("value"));
+    await page.selectOption(id,
+        await page.locator(`${id} option`, { hasText: part }).first().getAttribute("value"));
     await settle(page);
 }
 
 /** How far down the timeline's canvas a lane's middle is. @param {Page} page @param {string} name */
 async function laneAt(page, name) {
-    const [lane, canvas] = [await boxOf(page, `#lane-names div[title='${name}']`), await boxOf(page, "#lanes canvas")];
+    const [lane, canvas] = [await boxOf(page, `#lane-names div[title='${name}']`),
+        await boxOf(page, "#lanes canvas")];
     return Math.round(lane.y - canvas.y + lane.height / 2);
 }
 
@@ -116,7 +118,8 @@ pageTest("a zoom is in the address, and an address that makes no sense is ignore
     await page.reload();
     await page.waitForSelector("body[data-ready]", { state: "attached" });
     assert.match(await tipAt(page, "#graph", 0.1, row(2)), /^parse /);
-    await page.goto(`${page.url().split("#")[0]}#view=x&range=9-1&zoom=99.x&function=-7&event=3&context=9&sort=8&value=`);
+    const nonsense = "#view=x&range=9-1&zoom=99.x&function=-7&event=3&context=9&sort=8&value=";
+    await page.goto(page.url().split("#")[0] + nonsense);
     assert.deepEqual(await table(page), reported("time_ns", "story.rec"));
 });
 
@@ -133,7 +136,8 @@ pageTest("a range can be typed, and live bytes in it equal the report's", story,
     await click(page, "Live bytes");
     for (const [from, to] of [["100ms", "600ms"], ["600ms", "0.9s"]]) {
         await typeRange(page, `${from}-${to}`);
-        assert.deepEqual(await table(page), reported("live_bytes", `--from=${from}`, `--to=${to}`, "story.rec"));
+        assert.deepEqual(await table(page),
+            reported("live_bytes", `--from=${from}`, `--to=${to}`, "story.rec"));
     }
     await drag(page, 0, 0.5);
     assert.deepEqual(await table(page), {});
@@ -152,7 +156,8 @@ pageTest("keys step through pauses, tasks and marks, and the panel tells all of 
     await press(page, "p", "p", "P");
     assert.match(await text(page, "#details"), /GC pause: full At 500.000 ms/);
     await press(page, "Escape", "k", "k");
-    assert.match(await text(page, "#details"), /query At 300.000 ms Duration 200 ms Scheduled by request .* innocent main/);
+    assert.match(await text(page, "#details"),
+        /query At 300.000 ms Duration 200 ms Scheduled by request .* innocent main/);
     await press(page, "Escape", "m", "m");
     assert.match(await text(page, "#details"), /MARKS CLOSE BY twin one 500.000 ms twin other/);
     await press(page, "Escape");
@@ -195,11 +200,15 @@ pageTest("a thread and a task have their own time, pauses and tasks", busy, asyn
 
 pageTest("the heaviest of very many threads and tasks are listed first, by name", () => [compose("crowd.rec",
     `process tick\ncontext 1 lua\n${times(2700, (at) => `thread ${at + 1}\ntask-begin ${at + 1} job${at}
-        stack main "work${at} (w.lua:1)" string.rep\nsample ${at === 2650 ? "90ms" : "1ms"}\ntask-end ${at + 1} job${at}`)}`)],
+        stack main "work${at} (w.lua:1)" string.rep\nsample ${at === 2650 ? "90ms" : "1ms"}\ntask-end ${at
+            + 1} job${at}`)}`)],
 async (page) => {
-    const [threads, tasks] = await Promise.all(["#thread", "#task"].map((id) => page.locator(`${id} option`).allTextContents()));
-    assert.deepEqual(threads.slice(1, 3), ["700 ms · 700 lighter threads", "90.0 ms · work2650 · thread 2651"]);
-    assert.deepEqual([tasks[1], tasks.at(-1)], ["90.0 ms · job2650", "700 lighter ones: use vmtap view --task"]);
+    const [threads, tasks] = await Promise.all(["#thread", "#task"].map((id) =>
+        page.locator(`${id} option`).allTextContents()));
+    assert.deepEqual(threads.slice(1, 3),
+        ["700 ms · 700 lighter threads", "90.0 ms · work2650 · thread 2651"]);
+    assert.deepEqual([tasks[1], tasks.at(-1)],
+        ["90.0 ms · job2650", "700 lighter ones: use vmtap view --task"]);
     assert.match(await text(page, "#details"), /^Time 2.79 s/);
     await choose(page, "#thread", "work2650");
     assert.deepEqual(await table(page), reported("time_ns", "--thread", "2651", "crowd.rec"));
@@ -208,13 +217,17 @@ async (page) => {
 const plain = () => compose("plain.rec", "process tick\ncontext 1 lua\nstack main\nsample 5ms");
 const traced = () => compose("traced.rec", "process trace\ncontext 1 lua\ncall main\npass 5ms\nreturn");
 
-pageTest("a diff refuses a value that one side lacks", () => ["--diff", ...story(), traced()], async (page) => {
+pageTest("a diff refuses a value that one side lacks", () =>
+    ["--diff", ...story(), traced()], async (page) => {
     assert.equal(await text(page, "#metrics"), "Time");
     const warnings = await text(page, "#warnings");
-    for (const refusal of [/Bytes cannot be compared: traced.rec has no/, /Calls .*: story.rec has no/, /CPU .*: traced.rec/])
+    for (const refusal of [/Bytes cannot be compared: traced.rec has no/, /Calls .*: story.rec has no/,
+        /CPU .*: traced.rec/])
         assert.match(warnings, refusal);
-    for (const [value, ...files] of [["bytes", "story.rec", plain()], ["bytes", "plain.rec", "story.rec"], ["calls", "plain.rec", "traced.rec"]])
-        assert.throws(() => vmtap("view", "--no-open", "--diff", "--value", value, ...files), /plain.rec has no/);
+    for (const [value, ...files] of [["bytes", "story.rec", plain()], ["bytes", "plain.rec", "story.rec"],
+        ["calls", "plain.rec", "traced.rec"]])
+        assert.throws(() =>
+            vmtap("view", "--no-open", "--diff", "--value", value, ...files), /plain.rec has no/);
 });
 
 pageTest("every caller and callee is listed, recursive ones too", () => [compose("callers.rec",
@@ -229,13 +242,17 @@ pageTest("every caller and callee is listed, recursive ones too", () => [compose
 
 pageTest("each worker has lanes with its name, which end with it", () => [compose("workers.rec",
     `process tick\n${[["early", "300ms"], ["late", "1s"]].map(([name, length], at) => `at 0
-        context ${at + 1} ${name}\nstack main\ncounter "heap bytes" 4096 ${at + 1}\ntask-begin ${at + 1} serve\nsample ${length}
+        context ${at + 1} ${name}\nstack main\ncounter "heap bytes" 4096 ${at + 1}\ntask-begin ${at
+            + 1} serve\nsample ${length}
         task-end ${at + 1} serve\ncontext-free`).join("\n")}`)], async (page) => {
-    assert.match(await tipAt(page, "#lanes", 0.1, await laneAt(page, "Tasks · early")), /^serve .* 300 ms Context early/);
-    assert.match(await tipAt(page, "#lanes", 0.1, await laneAt(page, "Tasks · late")), /^serve .* Context late/);
+    assert.match(await tipAt(page, "#lanes", 0.1, await laneAt(page, "Tasks · early")),
+        /^serve .* 300 ms Context early/);
+    assert.match(await tipAt(page, "#lanes", 0.1, await laneAt(page, "Tasks · late")),
+        /^serve .* Context late/);
     const early = await laneAt(page, "heap bytes · early");
     assert.match(await tipAt(page, "#lanes", 0.2, early), /^heap bytes · early Value 4.00 KiB/);
-    assert.deepEqual([await tipAt(page, "#lanes", 0.4, early), (await colorAt(page, "#lanes", 0.4, early))[3]], ["", 0]);
+    assert.deepEqual([await tipAt(page, "#lanes", 0.4, early),
+        (await colorAt(page, "#lanes", 0.4, early))[3]], ["", 0]);
     assert.match(await tipAt(page, "#lanes", 0.9, await laneAt(page, "heap bytes · late")), /4.00 KiB/);
 });
 
@@ -251,11 +268,13 @@ const haystack = () => [compose("haystack.rec", `process tick
 async function inSight(page) {
     const { height } = await boxOf(page, "#graph");
     const names = [];
-    for (let down = 10; down < height; down += 20) names.push((await tipAt(page, "#graph", 0.02, down)).split(" ")[0]);
+    for (let down = 10; down < height; down += 20)
+        names.push((await tipAt(page, "#graph", 0.02, down)).split(" ")[0]);
     return names;
 }
 
-pageTest("the graph goes to what is searched for or picked, and patterns are --function's", haystack, async (page) => {
+pageTest("the graph goes to what is searched for or picked, and patterns are --function's", haystack,
+    async (page) => {
     assert.ok(!(await inSight(page)).includes("needle"));
     await page.fill("#search", "n??d*");
     await settle(page);
@@ -263,7 +282,8 @@ pageTest("the graph goes to what is searched for or picked, and patterns are --f
     for (const pattern of ["n??d*", "db.lua:7", "store/db.lua:*", "*r1?"]) {
         await page.fill("#search", pattern);
         const kept = Object.keys(reported("time_ns", "--function", pattern, "haystack.rec"));
-        assert.deepEqual(Object.keys(await table(page)).sort(), kept.filter((name) => !/main|straw/.test(name)).sort());
+        assert.deepEqual(Object.keys(await table(page)).sort(),
+            kept.filter((name) => !/main|straw/.test(name)).sort());
     }
     await page.fill("#search", "*store*");
     await settle(page);
@@ -275,7 +295,8 @@ pageTest("the graph goes to what is searched for or picked, and patterns are --f
     assert.ok((await inSight(page)).includes("needle"));
 });
 
-pageTest("a theme keeps the scroll position, inverting resets it, and buttons keep the focus", haystack, async (page) => {
+pageTest("a theme keeps the scroll position, inverting resets it, and buttons keep the focus", haystack,
+    async (page) => {
     const scrolled = (/** @type {string} */ id) => page.locator(id).evaluate((panel) => panel.scrollTop);
     const focused = () => page.evaluate(() => document.activeElement?.textContent);
     for (const [key, id] of [["3", "#table"], ["1", "#graph"]]) {
@@ -322,10 +343,12 @@ pageTest("a recording keeps its timeline beside folded stacks", () => {
 function listed(page) {
     return page.locator("#source tbody tr:has([title])").evaluateAll((rows) => rows.map(({ children }) => [
         Number(children[2].textContent.replace("?", "0")), Number(children[0].getAttribute("title")),
-        Number(children[1].getAttribute("title")), children[3].textContent.replace("(no line is known)", "")]));
+        Number(children[1].getAttribute("title")),
+            children[3].textContent.replace("(no line is known)", "")]));
 }
 
-pageTest("the source has each line's time in the range, as the report does", () => ["--source", "lines.rec"], async (page) => {
+pageTest("the source has each line's time in the range, as the report does", () =>
+    ["--source", "lines.rec"], async (page) => {
     assert.ok(await page.locator("#holds-source").isVisible());
     await click(page, "Source");
     const end = JSON.parse(vmtap("report", "--json", "lines.rec")).end_ns;
@@ -333,7 +356,8 @@ pageTest("the source has each line's time in the range, as the report does", () 
         await page.fill("#search", String(name));
         await typeRange(page, `${from}ns-`);
         /** @type {{ line: number, self_ns: number, total_ns: number, text: string }[]} */
-        const lines = JSON.parse(vmtap("report", "--json", `--lines=${name}`, `--from=${from}ns`, "lines.rec")).functions[0].lines;
+        const lines = JSON.parse(vmtap("report", "--json", `--lines=${name}`, `--from=${from}ns`,
+            "lines.rec")).functions[0].lines;
         assert.deepEqual(await listed(page), lines.map((it) => [it.line, it.self_ns, it.total_ns, it.text]));
     }
     assert.match(await text(page, "#source"), /local function heavy.*<b>stays text<\/b>/);
@@ -348,9 +372,10 @@ pageTest("a page holds source text only when asked", () => ["lines.rec"], async 
 });
 
 running.push(test("view takes every value that its help offers", () => {
-    const values = /--value VALUE.*: (.*)/.exec(vmtap("view", "--help"))?.[1].split(", ") ?? [];
+    const values = /--value VALUE +(.*);/.exec(vmtap("view", "--help"))?.[1].split(", ") ?? [];
     assert.equal(values.length, 6);
-    for (const value of values) vmtap("view", "--no-open", "--value", value, value === "calls" ? traced() : story()[0]);
+    for (const value of values)
+        vmtap("view", "--no-open", "--value", value, value === "calls" ? traced() : story()[0]);
 }));
 
 await finish();

@@ -154,7 +154,7 @@ static void expect_stack(const char *stack)
 
 START_TEST(a_transfer_switches_to_a_whole_chain)
 {
-    struct vmtap_link links[4];
+    static struct vmtap_link links[4];
     make_fibers();
     vmtap_thread_resume(&fibers, 'a', &links[0]);
     struct vmtap_chain at_a = fibers.chain;

@@ -26,6 +26,7 @@ enum { CALLS = sizeof allowed / sizeof *allowed };
 
 static struct vmtap_context context;
 static const char *function;
+static struct timespec long_wait = {.tv_nsec = 200000000};
 
 static void install_filter(void)
 {
@@ -50,7 +51,7 @@ static void *work(void *unused)
         if (round % 1000 == 0)
             vmtap_object_alloc(&context, 1, round * 16, 16, "thing");
         if (round == 1000)
-            nanosleep(&(struct timespec){.tv_nsec = 120000000}, NULL);
+            nanosleep(&long_wait, NULL);
         for (volatile int count = 0; count < 20;)
             count++;
         vmtap_function_return(&context, 1, 1, 0);
@@ -81,6 +82,8 @@ int main(int argc, char **argv)
     vmtap_context_new(&context, 1, "sandbox", NULL, 0);
     if (argc < 3)
         return be_traced();
+    /* A third argument says that the timer is expected to end the process. */
+    long_wait.tv_sec = argc > 3 ? 30 : 0;
     if (vmtap_options_set(&options, argv[1], argv[2]) || vmtap_start(&options))
         return 1;
     work(NULL);

@@ -122,7 +122,7 @@ START_TEST(a_timer_that_always_wakes_late_achieves_the_rate)
     vmt_pace_start(&pace, 0, interval);
     for (int ticks = 0; ticks < 100000; ticks++)
         vmt_pace_tick(&pace, pace.due + vmt_random_below(&random, interval / 2));
-    ck_assert_double_eq_tol((double)pace.last / 100000, interval, interval / 100);
+    ck_assert_double_eq_tol((double)pace.last / 100000, interval, (double)interval / 100);
 }
 
 /* Each tenth of the first interval must come to its own length, in the weights of its ticks. */

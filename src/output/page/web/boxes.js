@@ -27,7 +27,8 @@ export function heading(store, label) {
 
 /** @param {Store} store @param {Box} box */
 function boxTip(store, box) {
-    return [...(box.label < 0 ? [make("div", "name", box.title ?? "")] : heading(store, box.label)), ...box.describe()];
+    return [...(box.label < 0 ? [make("div", "name", box.title ?? "")] : heading(store, box.label)),
+        ...box.describe()];
 }
 
 export class Boxes {
@@ -156,7 +157,8 @@ export class Boxes {
             row * rowHeight >= this.scrolled && (row + 1) * rowHeight <= this.scrolled + this.height;
         if (found.length === 0) return;
         const widest = found.reduce((most, box) => (widthOf(box) > widthOf(most) ? box : most));
-        if (found.some((box) => isSeen(box) && (box === widest || widthOf(box) >= 26 || box === this.at(this.cursor)))) return;
+        if (found.some((box) =>
+            isSeen(box) && (box === widest || widthOf(box) >= 26 || box === this.at(this.cursor)))) return;
         this.scrollTo(widest.row * rowHeight - this.height / 2);
     }
 

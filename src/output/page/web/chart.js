@@ -56,7 +56,8 @@ function layOutBand(store, context, width, top, placed) {
                 row: top + depth + above,
                 label: tree.label[node],
                 describe: () => [
-                    facts([["Start", instant(from, pixel)], [interval > 0 ? "Sampled for" : "Duration", atLeast + amount(to - from, "ns")]]),
+                    facts([["Start", instant(from, pixel)],
+                        [interval > 0 ? "Sampled for" : "Duration", atLeast + amount(to - from, "ns")]]),
                     ...(interval > 0 ? [make("div", "place", joinedNote)] : []),
                 ],
                 zoom: () => store.select(from, to - from),
@@ -85,7 +86,8 @@ function layOutChart(store, width) {
     const { contexts } = store.profile;
     const shown = [...contexts.keys()].filter((context) => {
         const [first, end] = rowsWithin(store.profile.spans, context, store.span);
-        return (first < end || store.filter.pause?.context === context) && contexts[context].side === store.state.side
+        return (first < end || store.filter.pause?.context === context)
+            && contexts[context].side === store.state.side
             && showsContext(store.state, context);
     });
     /** @type {Box[]} */

@@ -44,7 +44,8 @@ function addHeader(store) {
         const warnings = [...summary.matchAll(/^warning +(.*)$/gm)].map(([, text]) => `${name}: ${text}.`);
         return losses ? [`${name} is incomplete: ${losses[1]}.`, ...warnings] : warnings;
     });
-    problems.push(...refused.map(({ name, lack }) => `${name} cannot be ${diff ? "compared" : "shown"}: ${lack}.`));
+    problems.push(...refused.map(({ name, lack }) =>
+        `${name} cannot be ${diff ? "compared" : "shown"}: ${lack}.`));
     part("warnings").textContent = problems.join("\n");
     for (const name of ["about", "help"])
         part(`show-${name}`).addEventListener("click", () => byId(name, HTMLDialogElement).showModal());
@@ -62,7 +63,8 @@ function caveat({ profile, state, filter }) {
         notes.push(filter.pause ? "This is the stack that triggered the pause, which is too short to sample."
             : `A sample stands for ${amount(interval, "ns")}, so these stacks may lie around the range.`);
     else if (step > 0)
-        notes.push(`${estimate ? "Estimated: this" : "This"} page keeps one stack for each ${amount(step, "ns")}.`,
+        notes.push(estimate ? "Estimated: this" : "This",
+            `page keeps one stack for each ${amount(step, "ns")}.`,
             "For an exact part, use vmtap view --from and --to.");
     if ((range || view === "chart") && contexts.some(({ folded }) => folded))
         notes.push("Folded stacks have no times, and are left out.");

@@ -159,13 +159,15 @@ export function stackOf({ parent, label }, node) {
 function parseStrands(from, contexts, sides) {
     const strands = from.list(() => (
         { context: from.number(), osThread: from.number(), thread: from.text(), nest: from.number() }));
-    const nests = Array.from({ length: sides }, () => from.list(() => ({ outer: from.number(), name: from.text() })));
+    const nests = Array.from({ length: sides }, () =>
+        from.list(() => ({ outer: from.number(), name: from.text() })));
     return strands.map(({ context, osThread, thread, nest }) => {
         const own = nests[contexts[context].side];
         /** @type {Set<string>} */
         const tasks = new Set();
         for (; nest !== 0; nest = own[nest - 1].outer) tasks.add(own[nest - 1].name || "[no name]");
-        return { context, osThread, thread, threads: [`os.${osThread}`, `${context}.${thread}`], tasks: [...tasks] };
+        return { context, osThread, thread, threads: [`os.${osThread}`, `${context}.${thread}`],
+            tasks: [...tasks] };
     });
 }
 
@@ -178,7 +180,8 @@ function parseLines(from) {
     const sources = new Map();
     for (let label = from.number(); label > 0; label = from.number()) {
         const source = { path: from.text(), remark: from.text(), text: new Map() };
-        for (let number = from.number(); number > 0; number = from.number()) source.text.set(number, from.text());
+        for (let number = from.number(); number > 0; number = from.number())
+            source.text.set(number, from.text());
         sources.set(label, source);
     }
     return { places, tree, sources, hasText: [...sources.values()].some(({ text }) => text.size > 0) };

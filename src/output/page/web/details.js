@@ -3,7 +3,8 @@
 import { heading } from "./boxes.js";
 import { Happened } from "./data.js";
 import { facts, make, part } from "./dom.js";
-import { describeEvent, eventNames, eventStack, eventTitle, nextEvent, pickEvent, selectBetween, shownEvents } from "./events.js";
+import { describeEvent, eventNames, eventStack, eventTitle, nextEvent, pickEvent } from "./events.js";
+import { selectBetween, shownEvents } from "./events.js";
 import { amount, instant, percent, signed } from "./format.js";
 import { changeFacts } from "./graph.js";
 import { counterRange, kindNames, shownCounters } from "./lanes.js";
@@ -43,7 +44,8 @@ function listing(title, items, entry, first) {
 
 /** @param {Store} store @param {string} key @param {number} label @param {string} figure */
 function functionEntry(store, key, label, figure) {
-    return panelButton(key, "entry", () => store.show(label), functionName(store, label), make("span", "number", figure));
+    return panelButton(key, "entry", () =>
+        store.show(label), functionName(store, label), make("span", "number", figure));
 }
 
 /** @param {Store} store @param {string} title @param {Iterable<[number, number]>} values
@@ -88,8 +90,10 @@ function aboutEvent(store, it) {
     const steps = [["Previous", -1], ["Next", 1]].flatMap(([name, way]) => {
         const other = nextEvent(store, it.kind, Number(way));
         if (!other) return [];
-        const between = panelButton(`to ${name}`, "link", () => selectBetween(store, it, other), "select between");
-        return make("div", "", panelButton(`step ${name}`, "link", () => pickEvent(store, other), String(name)),
+        const between = panelButton(`to ${name}`, "link", () =>
+            selectBetween(store, it, other), "select between");
+        return make("div", "",
+            panelButton(`step ${name}`, "link", () => pickEvent(store, other), String(name)),
             ...(isMark && other.start !== it.start ? [" · ", between] : []));
     });
     const close = isMark ? shownEvents(store, it.kind, { from: it.start - near, to: it.start + near }) : [];
@@ -98,7 +102,8 @@ function aboutEvent(store, it) {
         panelButton("back", "link", () => store.set({ event: -1 }), "← Summary"),
         ...describeEvent(store, it), ...steps,
         ...eventListing(store, "Marks close by", close.length > 1 ? close : []),
-        ...listing(stack, eventStack(store, it), (label, at) => functionEntry(store, `frame ${at}`, label, ""), 50),
+        ...listing(stack, eventStack(store, it), (label, at) =>
+            functionEntry(store, `frame ${at}`, label, ""), 50),
         make("h3", "", store.state.range ? "The range" : "All"),
     ];
 }
@@ -135,8 +140,10 @@ function aboutRange(store) {
         return withinNoise(sides, before, after) ? 0 : after - before;
     });
     const functions = store.diff
-        ? ranking(store, "Largest changes, self", changes().entries(), (value) => signed(value, metric.unit), 14)
-        : ranking(store, "Heaviest functions, self", totals.self.entries(), (value) => percent(value, totals.sum), 14);
+        ? ranking(store, "Largest changes, self", changes().entries(), (value) =>
+            signed(value, metric.unit), 14)
+        : ranking(store, "Heaviest functions, self", totals.self.entries(), (value) =>
+            percent(value, totals.sum), 14);
     if (!profile.timed) return [summary, ...functions];
     for (const kind of [Happened.pause, Happened.task, Happened.compile, Happened.loss])
         summary.append(...countEvents(store, kind));
@@ -159,7 +166,8 @@ export function addDetails(store) {
         const hadFocus = held instanceof HTMLElement && panel.contains(held);
         ({ frame } = store);
         panel.replaceChildren(...(selected >= 0 ? aboutFunction(store, selected)
-            : [...(event >= 0 ? aboutEvent(store, store.profile.happenings[event]) : []), ...aboutRange(store)]));
+            : [...(event >= 0 ? aboutEvent(store, store.profile.happenings[event]) : []),
+                ...aboutRange(store)]));
         panel.scrollTop = scrolled;
         if (!hadFocus) return;
         const buttons = [...panel.querySelectorAll("button")];

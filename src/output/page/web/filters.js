@@ -55,7 +55,8 @@ function threadOptions(store) {
     const threads = groupStrands(store, (strand) => strand.threads.slice(1));
     const owners = new Set(threads.map(({ strand }) => strand.context));
     return [
-        ...(osThreads.length > 1 ? osThreads : []).map((it) => groupOption(it, `OS thread ${it.strand.osThread}`)),
+        ...(osThreads.length > 1 ? osThreads : []).map((it) =>
+            groupOption(it, `OS thread ${it.strand.osThread}`)),
         ...(threads.length > owners.size ? threads : []).map((it) => groupOption(it,
             threadName(store, it) + (owners.size > 1 ? ` · ${contexts[it.strand.context].name}` : ""))),
     ];
@@ -72,10 +73,12 @@ function taskOptions(store) {
 /** @param {Store} store */
 function addLists(store) {
     const { contexts, running } = store.profile;
-    const [contextList, threadList, taskList] = ["context", "thread", "task"].map((id) => byId(id, HTMLSelectElement));
+    const [contextList, threadList, taskList] = ["context", "thread", "task"].map((id) =>
+        byId(id, HTMLSelectElement));
     contextList.hidden = running.size < 2 || store.diff;
     for (const index of running) contextList.append(new Option(contexts[index].name, String(index)));
-    contextList.addEventListener("change", () => store.set({ context: Number(contextList.value), thread: "", task: "" }));
+    contextList.addEventListener("change", () =>
+        store.set({ context: Number(contextList.value), thread: "", task: "" }));
     threadList.addEventListener("change", () => store.set({ thread: threadList.value }));
     taskList.addEventListener("change", () => store.set({ task: taskList.value }));
     /** @param {HTMLSelectElement} list @param {string} all @param {HTMLOptionElement[]} options */
@@ -126,13 +129,15 @@ function addTypedRange(store) {
     function take() {
         const range = parseRange(field.value, whole);
         field.setCustomValidity(!range ? "Type two times, such as 1.5s-2s or 200ms-"
-            : range.from >= range.to ? `That is no part of the recording, which ends at ${amount(whole.to, "ns")}` : "");
+            : range.from >= range.to
+                ? `That is no part of the recording, which ends at ${amount(whole.to, "ns")}` : "");
         if (!field.reportValidity() || !range) return;
         store.select(range.from, range.to - range.from);
         field.value = "";
     }
     field.addEventListener("input", () => field.setCustomValidity(""));
-    field.addEventListener("keydown", (event) => onKey(event, { Enter: take, Escape: () => part("lanes").focus() }));
+    field.addEventListener("keydown", (event) =>
+        onKey(event, { Enter: take, Escape: () => part("lanes").focus() }));
 }
 
 /** @param {Store} store */

@@ -96,7 +96,8 @@ export function addGraph(store) {
         const { matches, state: { selected } } = store;
         if (changed("inverted")) boxes.scrollTo(0);
         if (changed("search") && matches) boxes.bringIntoSight((label) => matches[label] === 1);
-        else if (changed("selected", "view") && selected >= 0) boxes.bringIntoSight((label) => label === selected);
+        else if (changed("selected", "view") && selected >= 0) boxes.bringIntoSight((label) =>
+            label === selected);
         if (changed("inverted", "search", "selected", "view")) boxes.paint();
     });
 }

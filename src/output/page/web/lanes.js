@@ -164,7 +164,8 @@ export function shownCounters({ profile: { counters, contexts, running }, state 
         ({ counter, name: several ? `${counter.name} · ${contexts[counter.context].name}` : counter.name }));
 }
 
-/** Its least, greatest and last value in a span. @param {Store} store @param {Counter} counter @param {Span} span */
+/** Its least, greatest and last value in a span. @param {Store} store @param {Counter} counter
+ * @param {Span} span */
 export function counterRange({ profile }, counter, { from, to }) {
     let [low, high, last] = [Infinity, -Infinity, NaN];
     for (const reading of counter.readings) {
@@ -231,14 +232,17 @@ export function makeLanes(store, width, most) {
     const lanes = apart && !store.diff
         ? shown.map((index) => activityLane(store, width, contexts[index].name, [index]))
         : sides.map((_, side) =>
-            activityLane(store, width, store.diff ? ["CPU before", "CPU after"][side] : "CPU", shownOn(side)));
+            activityLane(store, width, store.diff ? ["CPU before", "CPU after"][side]
+                : "CPU", shownOn(side)));
     eventNames.forEach((name, kind) => {
         const all = shownEvents(store, kind, null);
         /** @type {[string, Happening[]][]} */
         const groups = apart
-            ? shown.map((index) => [`${name} · ${contexts[index].name}`, all.filter((it) => it.context === index)])
+            ? shown.map((index) =>
+                [`${name} · ${contexts[index].name}`, all.filter((it) => it.context === index)])
             : [[shown.length > 1 ? `${name} · ${shown.length} contexts` : name, all]];
-        for (const [title, own] of groups) if (own.length > 0) lanes.push(happeningLane(store, width, title, own));
+        for (const [title, own] of groups)
+            if (own.length > 0) lanes.push(happeningLane(store, width, title, own));
     });
     const counters = shownCounters(store);
     const drawn = counters.slice(0, most - lanes.length);

@@ -33,7 +33,8 @@ function listFunction(store, totals, label, places) {
     return make("section", "",
         make("h2", "", functionName(store, label), make("span", "number", amount(whole, "ns"))),
         make("p", "place", [path, remark].filter((it) => it !== "").join(": ")),
-        make("table", "", make("thead", "", make("tr", "", ...heads.map(([kind, name]) => make("th", kind, name)))),
+        make("table", "",
+            make("thead", "", make("tr", "", ...heads.map(([kind, name]) => make("th", kind, name)))),
             make("tbody", "", ...rows)));
 }
 
@@ -62,7 +63,8 @@ function listSource(store, totals) {
         lines.hasText ? "" : "This page holds no source text. vmtap view --source puts it in.",
     ];
     return [
-        ...heaviest.slice(0, mostFunctions).map(([label, { places }]) => listFunction(store, totals, label, places)),
+        ...heaviest.slice(0, mostFunctions).map(([label, { places }]) =>
+            listFunction(store, totals, label, places)),
         ...notes.filter((note) => note !== "").map((note) => make("p", "place", note)),
     ];
 }
@@ -73,7 +75,8 @@ export function addSource(store) {
     const totals = new Totals(profile, 0, profile.lines.tree, profile.lines.places.length);
     const panel = part("source");
     store.views.push((changed) => {
-        if (store.state.view !== "source" || !changed(...filterKeys, "view", "selected", "search", "colors")) return;
+        if (store.state.view !== "source" || !changed(...filterKeys, "view", "selected", "search", "colors"))
+            return;
         const scrolled = changed("selected", "search") ? 0 : panel.scrollTop;
         panel.replaceChildren(...listSource(store, totals));
         panel.scrollTop = scrolled;

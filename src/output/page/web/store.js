@@ -41,7 +41,8 @@ export class Store {
     constructor(profile) {
         this.profile = profile;
         this.diff = profile.sides.length === 2;
-        this.viewNames = new Map([["graph", "Flame graph"], ["chart", "Flame chart"], ["table", "Functions"], ["source", "Source"]]);
+        this.viewNames = new Map([["graph", "Flame graph"], ["chart", "Flame chart"], ["table", "Functions"],
+            ["source", "Source"]]);
         if (!profile.timed) this.viewNames.delete("chart");
         if (profile.lines.places.length === 0 || this.diff) this.viewNames.delete("source");
         /** @type {Readonly<State>} */
@@ -115,7 +116,8 @@ export class Store {
         this.set({ window: { from: left, to: left + width } });
     }
 
-    /** Zooms the graph until one of these functions can be read. @param {(label: number) => boolean} wanted */
+    /** Zooms the graph until one of these functions can be read.
+     * @param {(label: number) => boolean} wanted */
     goTo(wanted) {
         this.set({ focus: pathToward(this.profile, this.totals, this.state.inverted, wanted) });
     }
@@ -142,7 +144,8 @@ export class Store {
         const { profile, state: { metric, context, thread, task, range } } = this;
         let { strands } = this.filter;
         if (otherStrands)
-            strands = thread === "" && task === "" ? null : Uint8Array.from(profile.strands, ({ threads, tasks }) =>
+            strands = thread === "" && task === "" ? null
+                : Uint8Array.from(profile.strands, ({ threads, tasks }) =>
                 Number((thread === "" || threads.includes(thread)) && (task === "" || tasks.includes(task))));
         const filter = { metric, context, strands, range };
         const pause = range && profile.happenings.find((it) => it.kind === Happened.pause

@@ -93,7 +93,8 @@ export class Table {
     /** @param {number} column */
     sortBy(column) {
         const { sort, ascending } = this.store.state;
-        this.store.set({ sort: column, ascending: column === sort ? !ascending : column === this.columns.length });
+        this.store.set({ sort: column, ascending: column === sort ? !ascending
+            : column === this.columns.length });
     }
 
     /** @param {number} scrolled */

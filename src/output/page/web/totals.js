@@ -138,7 +138,8 @@ export class Totals {
         };
         for (let node = 1; node < count; node++) {
             const [caller, callee, value] = [label[parent[node]], label[node], this.nodeTotal[node]];
-            if (parent[node] === 0 || value === 0 || (caller !== wanted && callee !== wanted) || isAgain(node)) continue;
+            if (parent[node] === 0 || value === 0 || (caller !== wanted && callee !== wanted)
+                || isAgain(node)) continue;
             if (callee === wanted) callers.set(caller, (callers.get(caller) ?? 0) + value);
             if (caller === wanted) callees.set(callee, (callees.get(callee) ?? 0) + value);
         }
