@@ -519,7 +519,9 @@ static void put_predicate(struct expander *expander, const struct vmt_clause *cl
     put_text(expander, "/");
 }
 
-static void expand_clause(struct expander *expander, const struct vmt_clause *clause)
+/* For the attach points from `first` until `last`. */
+static void expand_points(struct expander *expander, const struct vmt_clause *clause, size_t first,
+                          size_t last)
 {
     vmt_token_array *out = &expander->result->tokens;
     size_t start = out->count;
@@ -527,8 +529,9 @@ static void expand_clause(struct expander *expander, const struct vmt_clause *cl
     expander->in_probe = true;
     expander->needs_stack = false;
     expander->cause = NULL;
-    expand(expander, clause->comments);
-    for (size_t at = 0; at < clause->points.count; at++) {
+    if (first == 0)
+        expand(expander, clause->comments);
+    for (size_t at = first; at < last; at++) {
         const struct vmt_attach_point *point = &clause->points.at[at];
         if (point->event || !keeps_point(expander, point))
             continue;
@@ -556,6 +559,22 @@ static void expand_clause(struct expander *expander, const struct vmt_clause *cl
     move_back(expander, end, brace);
     if (empty && clause->file->is_library)
         out->count = start;
+}
+
+/*
+ * bpftrace 0.17 numbers programs by their clause's whole list of probes, so two clauses that share
+ * only some overwrite each other. Each probe therefore gets a clause of its own, but for a pattern,
+ * which may match nothing and so cannot stand alone.
+ */
+static void expand_clause(struct expander *expander, const struct vmt_clause *clause)
+{
+    bool apart = clause->points.count > 1 && (!expander->fit->plain || clause->file->is_library);
+    for (size_t at = 0; at < clause->points.count; at++)
+        apart &= clause->points.at[at].probe && !strchr(clause->points.at[at].probe, '*');
+    if (!apart)
+        expand_points(expander, clause, 0, clause->points.count);
+    for (size_t at = 0; apart && at < clause->points.count; at++)
+        expand_points(expander, clause, at, at + 1);
 }
 
 static const char *choose_table_prefix(const struct vmt_script_source *source)
