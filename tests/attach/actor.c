@@ -70,6 +70,8 @@ static int act_on_spans(void)
         vmtap_compile_begin(context, 1, text);
     else if (is("compile-end"))
         vmtap_compile_end(context, 1, text, 0);
+    else if (is("task-schedule"))
+        vmtap_task_schedule(context, 1, first, text);
     else if (is("task"))
         vmtap_task_begin(context, 1, first, text);
     else if (is("task-end"))

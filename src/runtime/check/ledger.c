@@ -3,7 +3,10 @@
 #include <inttypes.h>
 
 /* The subkeys. An object's value is its size plus 1. */
-enum { LIVE_OBJECT, LIVE_CODE, WAITING_TASK };
+enum { LIVE_OBJECT, LIVE_CODE };
+
+/* One context may schedule a task and another run it. The value is the scheduler's number. */
+static struct vmt_pairs waiting_tasks;
 
 static bool note_live(struct vmt_ledger *ledger, struct vmt_finding *finding, uint64_t key,
                       uint64_t sort, uint64_t value)
@@ -44,6 +47,21 @@ static bool follow_object(struct vmt_ledger *ledger, struct vmt_finding *finding
                      event->second);
 }
 
+/* The id of another context's task may be free again, since a freed context cancels none. */
+static bool schedule_task(struct vmt_ledger *ledger, struct vmt_finding *finding)
+{
+    static uint64_t numbered;
+    const struct vmt_checked_event *event = &finding->event;
+    if (!ledger->number)
+        ledger->number = ++numbered;
+    if (vmt_pairs_take(&waiting_tasks, event->first, 0) == ledger->number)
+        return vmt_fault(finding, VMT_RULE_TASK,
+                         "the task \"%s\" is scheduled with the id of one that still waits",
+                         vmt_quote(event->name).text);
+    return vmt_pairs_put(&waiting_tasks, event->first, 0, ledger->number) ||
+           vmt_fault_no_room(finding);
+}
+
 bool vmt_ledger_follow(struct vmt_ledger *ledger, struct vmt_finding *finding, bool late)
 {
     const struct vmt_checked_event *event = &finding->event;
@@ -59,14 +77,10 @@ bool vmt_ledger_follow(struct vmt_ledger *ledger, struct vmt_finding *finding, b
         return vmt_pairs_take(&ledger->live, event->first, LIVE_CODE) || late ||
                vmt_fault(finding, VMT_RULE_CODE, "code is unloaded that was never loaded");
     case VMTAP_ON_TASK_SCHEDULE_:
-        if (vmt_pairs_get(&ledger->live, event->first, WAITING_TASK))
-            return vmt_fault(finding, VMT_RULE_TASK,
-                             "the task \"%s\" is scheduled with the id of one that still waits",
-                             vmt_quote(event->name).text);
-        return note_live(ledger, finding, event->first, WAITING_TASK, 1);
+        return schedule_task(ledger, finding);
     case VMTAP_ON_TASK_BEGIN_:
     case VMTAP_ON_TASK_CANCEL_:
-        vmt_pairs_take(&ledger->live, event->first, WAITING_TASK);
+        vmt_pairs_take(&waiting_tasks, event->first, 0);
         return true;
     default:
         return true;

@@ -8,7 +8,8 @@
 /* It is empty when zeroed. */
 struct vmt_ledger {
     struct vmt_pairs live;
-    bool frees; /* an engine need not report any */
+    uint64_t number; /* from the first task that its context schedules */
+    bool frees;      /* an engine need not report any */
 };
 
 /* Judges the event and applies it. With `late`, things may be older than the context. */
