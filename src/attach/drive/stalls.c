@@ -3,6 +3,7 @@
 #include "attach/drive/mirror.h"
 #include "attach/process.h"
 #include "attach/stacks.h"
+#include "base/clock.h"
 #include "base/message.h"
 #include "format/stream.h"
 
@@ -226,6 +227,8 @@ void vmt_stalls_look(struct vmt_stalls *stalls, const struct vmt_reply *reply, b
     uint64_t now = vmt_lease_now(lease), tick = lease->tick_time;
     if (!last && now < stalls->look_at)
         return;
+    /* By the wall, one preemption would put the next look off by seconds. */
+    uint64_t used = vmt_nanoseconds(CLOCK_THREAD_CPUTIME_ID);
     if (vmt_find_contexts(lease->space, &found) == 0) {
         uint64_t overdue = stalls->target->live ? OVERDUE : LONG_OVERDUE;
         stalls->looks++;
@@ -246,7 +249,7 @@ void vmt_stalls_look(struct vmt_stalls *stalls, const struct vmt_reply *reply, b
         }
     }
     free(found.at);
-    uint64_t rest = (vmt_lease_now(lease) - now) * MOST_LOOKING;
+    uint64_t rest = (vmt_nanoseconds(CLOCK_THREAD_CPUTIME_ID) - used) * MOST_LOOKING;
     stalls->look_at = now + (rest > LOOK_PERIOD ? rest : LOOK_PERIOD);
 }
 
