@@ -15,8 +15,8 @@ static void close_var_refs(JSRuntime *rt, JSStackFrame *frame);
 static force_inline void vmt_js_entry(JSRuntime *rt, JSStackFrame *frame, const char *label)
 {
     frame->vmtap_label = label;
-    vmtap_function_entry(&rt->vmtap.context, vmt_js_thread(&rt->vmtap), VMTAP_ID(frame),
-                         VMTAP_ID(frame->prev_frame), label);
+    VMTAP_ENTRY(&rt->vmtap.context, vmt_js_thread(&rt->vmtap), VMTAP_ID(frame),
+                VMTAP_ID(frame->prev_frame), frame->vmtap_label, VMTAP_OWN_STACK());
 }
 
 static no_inline __attribute__((cold)) void vmt_js_unwind(JSRuntime *rt, const JSStackFrame *frame)
@@ -39,8 +39,8 @@ static no_inline JSValue vmt_js_leave_by_exception(JSContext *ctx, JSStackFrame 
 
 static force_inline void vmt_js_return(JSRuntime *rt, const JSStackFrame *frame)
 {
-    vmtap_function_return(&rt->vmtap.context, vmt_js_thread(&rt->vmtap), VMTAP_ID(frame),
-                          VMTAP_ID(frame->prev_frame));
+    VMTAP_RETURN(&rt->vmtap.context, vmt_js_thread(&rt->vmtap), VMTAP_ID(frame),
+                 VMTAP_ID(frame->prev_frame));
 }
 
 static force_inline void vmt_js_exit(JSRuntime *rt, const JSStackFrame *frame, JSValueConst result)
