@@ -40,6 +40,8 @@ async function clickLane(page, name, across) {
 
 /** All that a user would see of the view, but for the frame under the cursor. @param {Page} page */
 async function sight(page) {
+    // A button with nothing left to do stays in sight while it has the focus.
+    await page.locator("button:focus").evaluateAll((all) => all.forEach((button) => button.blur()));
     await page.mouse.move(0, 0);
     await settle(page);
     return {
@@ -251,8 +253,9 @@ pageTest("each worker has lanes with its name, which end with it", () => [compos
         /^serve .* Context late/);
     const early = await laneAt(page, "heap bytes · early");
     assert.match(await tipAt(page, "#lanes", 0.2, early), /^heap bytes · early Value 4.00 KiB/);
-    assert.deepEqual([await tipAt(page, "#lanes", 0.4, early),
-        (await colorAt(page, "#lanes", 0.4, early))[3]], ["", 0]);
+    assert.notEqual((await colorAt(page, "#lanes", 0.23, early))[3], 0);
+    assert.deepEqual([await tipAt(page, "#lanes", 0.43, early),
+        (await colorAt(page, "#lanes", 0.43, early))[3]], ["", 0]);
     assert.match(await tipAt(page, "#lanes", 0.9, await laneAt(page, "heap bytes · late")), /4.00 KiB/);
 });
 
