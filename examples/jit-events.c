@@ -5,7 +5,9 @@
 
 #include "x64.h"
 
+#ifndef VMTAP_JIT_H /* the amalgamation's one header has it all */
 #include <vmtap/jit.h>
+#endif
 
 #ifdef VMTAP_DISABLE
 enum { HAS_EVENTS = 0 };
