@@ -29,7 +29,7 @@ VMTAP_BEGIN_C_
 #define VMTAP_WORD_() VMTAP_LOAD_(vmtap_word_.bits.all)
 #define VMTAP_ALWAYS_(context, event, thread, first, second, name)                                 \
     vmtap_on_event_(context, VMTAP_ON_##event##_, thread, first, second, name)
-#define VMTAP_LISTENING_(context) VMTAP_UNLIKELY_(VMTAP_WORD_() | VMTAP_LOAD_((context)->wants_))
+#define VMTAP_LISTENING_(context) VMTAP_UNLIKELY_(vmtap_any_(VMTAP_WORD_(), &(context)->wants_))
 #define VMTAP_RECORDS_OBJECTS_(context) VMTAP_UNLIKELY_((context)->sampled_)
 
 /*
@@ -47,6 +47,18 @@ VMTAP_INLINE_ int vmtap_differs_(uint64_t word, const uint64_t *seen)
 #endif
 }
 
+/* The same for a comparison with 0. */
+VMTAP_INLINE_ int vmtap_is_set_(const volatile uint64_t *bits)
+{
+#if defined(__x86_64__) && defined(__GCC_ASM_FLAG_OUTPUTS__)
+    int set;
+    __asm__ __volatile__("{cmpq $0, %1|cmp %1, 0}" : "=@ccne"(set) : "m"(*bits));
+    return set;
+#else
+    return VMTAP_LOAD_(*bits) != 0;
+#endif
+}
+
 /* The same for `bits | *more`, and whether that is not 0. */
 VMTAP_INLINE_ int vmtap_any_(uint64_t bits, const volatile uint64_t *more)
 {
@@ -56,6 +68,16 @@ VMTAP_INLINE_ int vmtap_any_(uint64_t bits, const volatile uint64_t *more)
     return any;
 #else
     return (bits | VMTAP_LOAD_(*more)) != 0;
+#endif
+}
+
+VMTAP_INLINE_ uint64_t vmtap_with_(uint64_t bits, const volatile uint64_t *more)
+{
+#ifdef __x86_64__
+    __asm__ __volatile__("{orq %1, %0|or %0, %1}" : "+r"(bits) : "m"(*more) : "cc");
+    return bits;
+#else
+    return bits | VMTAP_LOAD_(*more);
 #endif
 }
 
@@ -137,7 +159,42 @@ VMTAP_PER_BINARY_ VMTAP_TLS_ struct vmtap_os_thread_ *vmtap_os_thread_here_ = &v
 VMTAP_INLINE_ int vmtap_overtaken_(void)
 {
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
-    return VMTAP_UNLIKELY_(VMTAP_WORD_() != 0);
+    return VMTAP_UNLIKELY_(vmtap_is_set_(&vmtap_word_.bits.all));
+}
+
+/*
+ * A profiler that starts later must know which context runs. So while nobody listens, an OS
+ * thread's outermost execution leaves a note for it. These two call nothing, and return 0 with the
+ * note as it was if the library is needed.
+ */
+VMTAP_INLINE_ int vmtap_begin_inline_(struct vmtap_context *context, uint64_t thread)
+{
+    struct vmtap_os_thread_ *self = vmtap_os_thread_here_;
+    uint64_t busy = VMTAP_WORD_() | self->entered | VMTAP_TRACED_ELSEWHERE_();
+    if (VMTAP_UNLIKELY_(vmtap_any_(busy, &context->quiet)))
+        return 0;
+    context->entered_++;
+    VMTAP_STORE_(self->thread, thread);
+    /* Keeps the thread and the state's making before the note, for whoever adopts it. */
+    __atomic_store_n(&self->entered, (uintptr_t)context->state_, __ATOMIC_RELEASE);
+    if (!vmtap_overtaken_())
+        return 1;
+    VMTAP_STORE_(self->entered, 0);
+    return 0;
+}
+
+VMTAP_INLINE_ int vmtap_end_inline_(struct vmtap_context *context)
+{
+    struct vmtap_os_thread_ *self = vmtap_os_thread_here_;
+    if (VMTAP_UNLIKELY_(vmtap_any_(self->entered ^ (uintptr_t)context->state_, &context->quiet)))
+        return 0;
+    VMTAP_STORE_(self->entered, 0);
+    if (vmtap_overtaken_()) {
+        VMTAP_STORE_(self->entered, (uintptr_t)context->state_);
+        return 0;
+    }
+    context->entered_--;
+    return 1;
 }
 
 /* Not VMTAP_OPAQUE_: gcc -O0 would emit those unused, and a file would then need the library. */
@@ -147,11 +204,6 @@ VMTAP_STATIC_ __attribute__((cold)) void vmtap_begin_slowly_(struct vmtap_contex
     VMTAP_ALWAYS_(context, EXECUTE_BEGIN, thread, 0, 0, name);
     if (vmtap_os_thread_here_ == &vmtap_no_os_thread_)
         vmtap_os_thread_here_ = vmtap_own_os_thread_();
-}
-
-VMTAP_STATIC_ __attribute__((cold)) void vmtap_catch_up_(struct vmtap_context *context)
-{
-    VMTAP_ALWAYS_(context, POLL, 0, 1, 0, NULL);
 }
 
 #else
@@ -217,28 +269,15 @@ VMTAP_INLINE_ int vmtap_context_is_freed(const struct vmtap_context *context)
 
 /*
  * The host enters and leaves the engine, both on one OS thread. Only time inside an execution is
- * profiled. A profiler that starts later must know which context runs, so while nobody listens an
- * OS thread's outermost execution leaves a note for it. One inside another calls the library.
+ * profiled. One inside another calls the library even while nobody listens.
  */
 VMTAP_INLINE_ void vmtap_execute_begin(struct vmtap_context *context, uint64_t thread,
                                        const char *name)
 {
     VMTAP_EXECUTE_BEGIN(VMTAP_ID(context), thread, VMTAP_TEXT_(name));
 #if VMTAP_LINKED
-    {
-        struct vmtap_os_thread_ *self = vmtap_os_thread_here_;
-        uint64_t busy = VMTAP_WORD_() | self->entered | VMTAP_TRACED_ELSEWHERE_();
-        if (VMTAP_UNLIKELY_(vmtap_any_(busy, &context->quiet))) {
-            vmtap_begin_slowly_(context, thread, name);
-            return;
-        }
-        context->entered_++;
-        VMTAP_STORE_(self->thread, thread);
-        /* Keeps the thread and the state's making before the note, for whoever adopts it. */
-        __atomic_store_n(&self->entered, (uintptr_t)context->state_, __ATOMIC_RELEASE);
-        if (vmtap_overtaken_())
-            vmtap_catch_up_(context);
-    }
+    if (VMTAP_UNLIKELY_(!vmtap_begin_inline_(context, thread)))
+        vmtap_begin_slowly_(context, thread, name);
 #endif
 }
 
@@ -247,19 +286,8 @@ VMTAP_INLINE_ void vmtap_execute_end(struct vmtap_context *context, uint64_t thr
 {
     VMTAP_EXECUTE_END(VMTAP_ID(context), thread, VMTAP_TEXT_(name));
 #if VMTAP_LINKED
-    {
-        struct vmtap_os_thread_ *self = vmtap_os_thread_here_;
-        if (VMTAP_UNLIKELY_(
-                vmtap_any_(self->entered ^ (uintptr_t)context->state_, &context->quiet))) {
-            VMTAP_ALWAYS_(context, EXECUTE_END, thread, 0, 0, name);
-            return;
-        }
-        VMTAP_STORE_(self->entered, 0);
-        if (vmtap_overtaken_())
-            vmtap_catch_up_(context);
-        else
-            context->entered_--;
-    }
+    if (VMTAP_UNLIKELY_(!vmtap_end_inline_(context)))
+        VMTAP_ALWAYS_(context, EXECUTE_END, thread, 0, 0, name);
 #endif
 }
 
@@ -484,7 +512,12 @@ VMTAP_INLINE_ void vmtap_thread_switch_at(struct vmtap_context *context, uint64_
 /* For an engine whose reasons cost something: while this is 0, a switch can be skipped. */
 VMTAP_INLINE_ int vmtap_switch_wanted(const struct vmtap_context *context)
 {
+#if VMTAP_LINKED && defined(VMTAP_SDT_H)
+    return VMTAP_UNLIKELY_(vmtap_any_(
+        vmtap_with_(VMTAP_SEMAPHORE_thread__switch, &vmtap_word_.bits.all), &context->wants_));
+#else
     return VMTAP_LISTENING_(context) || VMTAP_THREAD_SWITCH_ENABLED();
+#endif
 }
 
 /* `thread` is about to run. A walker must be able to list it, and still see `previous` running. */

@@ -6,7 +6,7 @@
 
 static vmt_state *entered_on(const struct vmt_os_thread *thread)
 {
-    /* Pairs with the release in vmtap_execute_begin(). */
+    /* Pairs with the release in vmtap_begin_inline_(). */
     uintptr_t entered = __atomic_load_n(&thread->public.entered, __ATOMIC_ACQUIRE);
     return entered > VMT_THREAD_BUSY ? (vmt_state *)entered : NULL;
 }

@@ -7,7 +7,8 @@
  * context run and leaves the list alone.
  *
  * The facade's store and its next look at the word have no fence between them, so an adoption can
- * be wrong for an instant. Each later one sets that right.
+ * be wrong for an instant. Each later one sets that right. A facade that then finds the word set
+ * puts `entered` back, and calls the library as if it had seen the word first.
  */
 #ifndef VMT_RUNTIME_CONTEXT_ENTERED_H
 #define VMT_RUNTIME_CONTEXT_ENTERED_H

@@ -7,6 +7,9 @@
 
 _Static_assert(offsetof(JSRuntime, vmtap) == 0, "vmt_js_of() casts a runtime");
 
+/* As quickjs.c has it further down; the compiler warns if the two differ. */
+#define JS_CALL_FLAG_COPY_ARGV (1 << 1)
+
 static JSValue JS_CallInternal(JSContext *ctx, JSValueConst function, JSValueConst this_value,
                                JSValueConst new_target, int argc, JSValue *argv, int flags);
 static void close_var_refs(JSRuntime *rt, JSStackFrame *frame);
@@ -14,7 +17,8 @@ static void close_var_refs(JSRuntime *rt, JSStackFrame *frame);
 /* `frame` knows its parent, and is not linked yet. */
 static force_inline void vmt_js_entry(JSRuntime *rt, JSStackFrame *frame, const char *label)
 {
-    frame->vmtap_label = label;
+    /* Volatile, or gcc packs it with the parent into a vector, which takes three more steps. */
+    *(const char *volatile *)&frame->vmtap_label = label;
     VMTAP_ENTRY(&rt->vmtap.context, vmt_js_thread(&rt->vmtap), VMTAP_ID(frame),
                 VMTAP_ID(frame->prev_frame), frame->vmtap_label, VMTAP_OWN_STACK());
 }
@@ -87,26 +91,6 @@ static no_inline void vmt_js_suspend(JSRuntime *rt, JSStackFrame *frame, JSValue
     rt->current_stack_frame = frame->prev_frame;
 }
 
-static no_inline JSValue vmt_js_call_from_host(JSContext *ctx, JSValueConst function,
-                                               JSValueConst this_value, JSValueConst new_target,
-                                               int argc, JSValue *argv, int flags)
-{
-    vmt_js_enter(ctx->rt, "JS_Call");
-    JSValue result = JS_CallInternal(ctx, function, this_value, new_target, argc, argv, flags);
-    vmt_js_leave(ctx->rt, "JS_Call");
-    return result;
-}
-
-/* JS_CallInternal(), for the callers that the host can reach. */
-static force_inline JSValue vmt_js_call(JSContext *ctx, JSValueConst function,
-                                        JSValueConst this_value, JSValueConst new_target, int argc,
-                                        JSValue *argv, int flags)
-{
-    if (unlikely(!ctx->rt->vmtap.executions))
-        return vmt_js_call_from_host(ctx, function, this_value, new_target, argc, argv, flags);
-    return JS_CallInternal(ctx, function, this_value, new_target, argc, argv, flags);
-}
-
 /* Makes an execution of `call`, an expression that gives a JSValue. */
 #define VMT_JS_EXECUTE(ctx, name, call)                                                            \
     ({                                                                                             \
@@ -115,3 +99,53 @@ static force_inline JSValue vmt_js_call(JSContext *ctx, JSValueConst function,
         vmt_js_leave((ctx)->rt, name);                                                             \
         executed;                                                                                  \
     })
+
+static force_inline JSValue vmt_js_call_plainly(JSContext *ctx, JSValueConst function,
+                                                JSValueConst this_value, int argc, JSValue *argv)
+{
+    return JS_CallInternal(ctx, function, this_value, JS_UNDEFINED, argc, argv,
+                           JS_CALL_FLAG_COPY_ARGV);
+}
+
+static no_inline JSValue vmt_js_call_listened(JSContext *ctx, JSValueConst function,
+                                              JSValueConst this_value, int argc, JSValue *argv)
+{
+    return VMT_JS_EXECUTE(ctx, "JS_Call",
+                          vmt_js_call_plainly(ctx, function, this_value, argc, argv));
+}
+
+static no_inline JSValue vmt_js_return_listened(JSValue result, JSRuntime *rt)
+{
+    vmt_js_leave(rt, "JS_Call");
+    return result;
+}
+
+/* JS_Call(). Whatever a listener needs is a tail call, so that no argument is kept for it. */
+static force_inline JSValue vmt_js_call_from_host(JSContext *ctx, JSValueConst function,
+                                                  JSValueConst this_value, int argc, JSValue *argv)
+{
+    JSRuntime *rt = ctx->rt;
+    struct vmt_js *tap = &rt->vmtap;
+    if (unlikely(tap->executions))
+        return vmt_js_call_plainly(ctx, function, this_value, argc, argv);
+    if (unlikely(VMTAP_EXECUTE_BEGIN_ENABLED()) ||
+        unlikely(!vmtap_begin_inline_(&tap->context, vmt_js_thread(tap))))
+        return vmt_js_call_listened(ctx, function, this_value, argc, argv);
+    tap->executions = 1;
+    JSValue result = vmt_js_call_plainly(ctx, function, this_value, argc, argv);
+    if (unlikely(VMTAP_EXECUTE_END_ENABLED()) || unlikely(!vmtap_end_inline_(&tap->context)))
+        return vmt_js_return_listened(result, rt);
+    tap->executions = 0;
+    return result;
+}
+
+/* The engine's own calls nearly always lie inside an execution. */
+static inline JSValue vmt_js_call(JSContext *ctx, JSValueConst function, JSValueConst this_value,
+                                  int argc, JSValue *argv)
+{
+    if (unlikely(!ctx->rt->vmtap.executions))
+        return JS_Call(ctx, function, this_value, argc, argv);
+    return vmt_js_call_plainly(ctx, function, this_value, argc, argv);
+}
+
+#define JS_Call(...) vmt_js_call(__VA_ARGS__)
