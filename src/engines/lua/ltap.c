@@ -91,6 +91,26 @@ void luaP_leaveto(lua_State *L, int depth, int status)
         unvisit(&G(L)->tap, L, status);
 }
 
+int luaP_resuming(lua_State *L)
+{
+    int depth = luaP_depth(L);
+    luaP_enter(L);
+    if (luaP_runs(L))
+        luaP_continueruns(L);
+    return ~depth;
+}
+
+/* A yield may have jumped over visits, and luaP_freethread() may have dropped this one. */
+int luaP_resumed(lua_State *L, int visit, int status)
+{
+    int depth = visit < 0 ? ~visit : visit - 1;
+    luaP_leave(L, depth + 1, LUA_OK);
+    if (luaP_runs(L))
+        luaP_suspendruns(L);
+    luaP_leave(L, depth, status);
+    return status;
+}
+
 void luaP_call(lua_State *L, StkId func, int results, int yieldable)
 {
     int depth = luaP_depth(L);

@@ -31,6 +31,7 @@ typedef struct luaP_State {
     int depth, room;
     struct vmtap_names names;
     const char *unnamed;
+    int opens_library; /* one whose functions luaP_module() is about to name */
     struct luaP_Compile *compile; /* the innermost */
     const GCObject *freeing;
     char *moved_stack;
@@ -63,6 +64,9 @@ LUAP_FUNC void luaP_close(lua_State *L);
 LUAP_FUNC void luaP_freethread(lua_State *L, lua_State *freed);
 LUAP_FUNC void luaP_visit(luaP_State *tap, lua_State *L);
 LUAP_FUNC void luaP_leaveto(lua_State *L, int depth, int status);
+/* Around a resume. The first returns the complement of the depth to leave to. */
+LUAP_FUNC int luaP_resuming(lua_State *L);
+LUAP_FUNC int luaP_resumed(lua_State *L, int visit, int status);
 LUAP_FUNC void luaP_call(lua_State *L, StkId func, int results, int yieldable);
 /* Enters L and removes its frames. Returns the depth to leave to. */
 LUAP_FUNC int luaP_reset(lua_State *L);
@@ -121,7 +125,6 @@ LUAP_FUNC void luaP_unwindruns(lua_State *L, ptrdiff_t place);
 LUAP_FUNC void luaP_dropruns(lua_State *L, lua_State *dead);
 
 #define luaP_runs(L) ((L)->run)
-#define luaP_withruns(L, action) (l_unlikely((L)->run != NULL) ? action(L) : (void)0)
 
 /* The frame walker: ltapwalk.c */
 

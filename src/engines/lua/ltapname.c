@@ -167,8 +167,14 @@ static lua_CFunction c_function(const TValue *value)
 void luaP_stored(lua_State *L, const char *key)
 {
     lua_CFunction function = c_function(s2v(luaP_slot(L->top) - 1));
-    if (function)
+    if (function && (!G(L)->tap.opens_library || *key == '_'))
         name_by_key(L, function, key);
+}
+
+/* Only these two store functions outside their modules, apart from metamethods. */
+void luaP_library(lua_State *L, const char *name)
+{
+    G(L)->tap.opens_library = strcmp(name, "io") != 0 && strcmp(name, "package") != 0;
 }
 
 void luaP_storing_(lua_State *L)
@@ -209,6 +215,7 @@ const char *luaP_clabel(lua_State *L, const CallInfo *ci, lua_CFunction function
 void luaP_module(lua_State *L, const char *name)
 {
     const TValue *module = s2v(luaP_slot(L->top) - 1);
+    G(L)->tap.opens_library = 0;
     if (!ttistable(module))
         return;
     char whole[NAME_BYTES];

@@ -15,7 +15,7 @@
  * inline what luaP_visit() and luaP_leaveto() would in those two cases.
  */
 
-/* What a begin returns for its end, if it was inline. Otherwise that is the depth to leave to. */
+/* What luaP_begincall() returns if it was inline. Otherwise that is the depth to leave to. */
 enum { LUAP_INLINE = -1 };
 
 /* For a protected call. While there is no visit, the first one is filled in for this case. */
@@ -43,40 +43,37 @@ VMTAP_INLINE_ void luaP_endcall(luaP_State *tap, lua_State *L, int depth)
     vmtap_execute_end(&tap->context, VMTAP_ID(L), "lua");
 }
 
-/* A thread that has yielded is not in the chain. */
+/*
+ * Returns the new depth if it was inline, and otherwise what luaP_resuming() does. A thread that
+ * has yielded is not in the chain.
+ */
 VMTAP_INLINE_ int luaP_beginresume(luaP_State *tap, lua_State *L)
 {
     struct vmtap_chain *chain = &tap->context.chain;
     lua_State *outer = luaP_running;
     int depth = tap->depth;
-    if (l_unlikely(outer != luaP_thread(*chain) || L->status != LUA_YIELD || depth >= tap->room ||
-                   vmtap_switch_wanted(&tap->context))) {
-        luaP_enter(L);
-        return depth;
-    }
+    if (l_unlikely(outer != luaP_thread(*chain)) || l_unlikely(L->status != LUA_YIELD) ||
+        l_unlikely(depth >= tap->room) || l_unlikely(luaP_runs(L) != NULL) ||
+        l_unlikely(vmtap_switch_wanted(&tap->context)))
+        return luaP_resuming(L);
     luaP_Visit *visit = &tap->visits[(unsigned)depth];
-    *visit = (luaP_Visit){{*chain, VMTAP_CALLER_STACK()}, outer};
+    *visit = (luaP_Visit){{{VMTAP_ID(outer), chain->link}, VMTAP_CALLER_STACK()}, outer};
     *chain = (struct vmtap_chain){VMTAP_ID(L), &visit->link};
-    tap->depth = depth + 1;
     luaP_running = L;
-    return LUAP_INLINE;
+    return tap->depth = depth + 1;
 }
 
-/* luaP_freethread() may have dropped the visit. */
-VMTAP_INLINE_ void luaP_endresume(luaP_State *tap, lua_State *L, int depth, int status)
+/* Returns `status`, so that no register is saved for it. */
+VMTAP_INLINE_ int luaP_endresume(luaP_State *tap, lua_State *L, int visit, int status)
 {
     struct vmtap_chain *chain = &tap->context.chain;
-    if (l_unlikely(depth != LUAP_INLINE)) {
-        luaP_leave(L, depth, status);
-    } else if (l_unlikely(luaP_thread(*chain) != L)) {
-        return;
-    } else if (l_unlikely(vmtap_switch_wanted(&tap->context))) {
-        luaP_leaveto(L, tap->depth - 1, status);
-    } else {
-        *chain = chain->link->below;
-        tap->depth--;
-        luaP_running = luaP_thread(*chain);
-    }
+    if (l_unlikely(status != LUA_YIELD) || l_unlikely(tap->depth != visit) ||
+        l_unlikely(luaP_runs(L) != NULL) || l_unlikely(vmtap_switch_wanted(&tap->context)))
+        return luaP_resumed(L, visit, status);
+    luaP_running = luaP_thread(chain->link->below);
+    *chain = chain->link->below;
+    tap->depth--;
+    return status;
 }
 
 #endif
