@@ -36,7 +36,9 @@ static void restore(size_t index)
 
 static void on_crash(int number, siginfo_t *details, void *machine)
 {
-    (void)machine;
+    /* Whoever passed the signal on, such as a sanitizer, may have blocked it. */
+    if (way_out && machine)
+        pthread_sigmask(SIG_SETMASK, &((ucontext_t *)machine)->uc_sigmask, NULL);
     if (way_out)
         siglongjmp(*way_out, number);
     size_t index = 0;
