@@ -12,8 +12,12 @@ enum { MAX_THREADS = 100000 };
 /* The results of a part of a walk. */
 enum { UNKNOWN = -1, FULL = 0, MORE = 1 };
 
+/* What the engine's own thread reads through. It is constant, so its reads compile to loads. */
+static const struct vmtap_walk own_reader;
+#define OWN_READER ((struct vmtap_walk *)&own_reader)
+
 struct walker {
-    struct vmtap_walk *walk;
+    struct vmtap_walk *list, *reader;
     const Tap *tap;  /* an address to read from */
     uint64_t thread; /* the one being walked */
     uint64_t mark;   /* a frame that stands for no function, to lie on the innermost; or 0 */
@@ -83,11 +87,11 @@ static inline const char *read_label(struct vmtap_walk *walk, const Tap *tap, cT
 
 static inline int add(struct walker *walker, uint64_t frame, const char *label, uint32_t line)
 {
-    struct vmtap_walk *walk = walker->walk;
+    struct vmtap_walk *walk = walker->list;
     if (!label)
         return UNKNOWN;
     if (walker->mark) {
-        const char *mark = read_builtin(walk, walker->tap, walker->mark);
+        const char *mark = read_builtin(walker->reader, walker->tap, walker->mark);
         walker->mark = 0;
         if (!mark)
             return UNKNOWN;
@@ -133,7 +137,7 @@ static bool read_site(struct vmtap_walk *walk, const global_State *g, const TapT
 /* Sets `inlined` if the running trace's frames were known, the first of them included. */
 static int walk_trace(struct walker *walker, const global_State *g, uint64_t first, bool *inlined)
 {
-    struct vmtap_walk *walk = walker->walk;
+    struct vmtap_walk *walk = walker->reader;
     const TapTrace *known = NULL;
     uint16_t index;
     uint8_t polls;
@@ -160,7 +164,7 @@ static int walk_trace(struct walker *walker, const global_State *g, uint64_t fir
 /* From the frame at index `at` down. `skip` leaves that one out. */
 static int walk_frames(struct walker *walker, cTValue *stack, ptrdiff_t at, bool skip)
 {
-    struct vmtap_walk *walk = walker->walk;
+    struct vmtap_walk *walk = walker->reader;
     uintptr_t pc = 0;
     while (at > LJ_FR2) {
         TValue slots[2];
@@ -242,9 +246,10 @@ static bool has_stored_base(struct vmtap_walk *walk, const lua_State *L, int32_t
            READ_FIELD(id, GCfuncC, gcval(&function), ffid) && id != FF_LUA;
 }
 
-static int walk_chain(struct vmtap_walk *walk, const Tap *address, const Tap *tap)
+static int walk_chain(struct vmtap_walk *list, struct vmtap_walk *walk, const Tap *address,
+                      const Tap *tap)
 {
-    struct walker walker = {.walk = walk, .tap = address, .thread = walk->thread};
+    struct walker walker = {.list = list, .reader = walk, .tap = address, .thread = list->thread};
     const global_State *g = tap->g;
     uint64_t running;
     cTValue *trace_base;
@@ -252,9 +257,9 @@ static int walk_chain(struct vmtap_walk *walk, const Tap *address, const Tap *ta
     lua_State L;
     if (!READ(running, &g->cur_L) || !READ(trace_base, &g->jit_base) || !READ(state, &g->vmstate))
         return UNKNOWN;
-    if (walk->thread)
-        return READ(L, walk->thread)
-                   ? walk_thread(&walker, tap, &L, walk->thread == running ? trace_base : NULL)
+    if (list->thread)
+        return READ(L, list->thread)
+                   ? walk_thread(&walker, tap, &L, list->thread == running ? trace_base : NULL)
                    : UNKNOWN;
     if (!tap->executing)
         return MORE;
@@ -280,13 +285,22 @@ static int walk_chain(struct vmtap_walk *walk, const Tap *address, const Tap *ta
     return result;
 }
 
+/* Each step of the collector takes three of these. */
+__attribute__((flatten)) static int walk_own_chain(struct vmtap_walk *list, const Tap *tap)
+{
+    return walk_chain(list, OWN_READER, tap, tap);
+}
+
 int tap_walk(struct vmtap_context *context, struct vmtap_walk *walk)
 {
     const Tap *tap = (const Tap *)context;
     Tap copy;
-    if (walk->remote && !READ(copy, tap))
-        return -1;
-    return walk_chain(walk, tap, walk->remote ? &copy : tap) == UNKNOWN ? -1 : 0;
+    int result = UNKNOWN;
+    if (!VMTAP_IN_PLUGIN && !walk->remote)
+        result = walk_own_chain(walk, tap);
+    else if (READ(copy, tap))
+        result = walk_chain(walk, walk, tap, &copy);
+    return result == UNKNOWN ? -1 : 0;
 }
 
 const struct vmtap_walker tap_walker = {
@@ -301,15 +315,15 @@ VMTAP_EXPORT_WALKER(tap_walker);
 
 #if !VMTAP_IN_PLUGIN
 
-const char *tap_frame_label(const Tap *tap, cTValue *frame)
+__attribute__((flatten)) const char *tap_frame_label(const Tap *tap, cTValue *frame)
 {
     uintptr_t proto;
-    return read_label(&(struct vmtap_walk){0}, tap, frame, frame_gc(frame), &proto);
+    return read_label(OWN_READER, tap, frame, frame_gc(frame), &proto);
 }
 
 uint32_t tap_line(const GCproto *proto, const BCIns *instruction)
 {
-    return read_line(&(struct vmtap_walk){0}, (uintptr_t)proto, (uintptr_t)instruction);
+    return read_line(OWN_READER, (uintptr_t)proto, (uintptr_t)instruction);
 }
 
 #endif
