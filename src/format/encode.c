@@ -68,6 +68,15 @@ void vmt_encode_sample(struct vmt_encoder *encoder, const struct vmt_record *rec
     finish(encoder, VMT_SAMPLE, record->time, vmt_put_varint(at, record->as.sample.wait));
 }
 
+void vmt_encode_gc(struct vmt_encoder *encoder, const struct vmt_record *record, uint32_t name)
+{
+    uint8_t *at = vmt_put_varint(begin(encoder, record->time), record->as.gc.zone);
+    at = vmt_put_varint(vmt_put_varint(at, name), record->as.at[2].number);
+    if (record->type >= VMT_PHASE_BEGIN)
+        at = vmt_put_varint(at, record->as.at[3].number);
+    finish(encoder, record->type, record->time, at);
+}
+
 void vmt_encode_record(struct vmt_encoder *encoder, const struct vmt_record *record,
                        const uint32_t *names)
 {

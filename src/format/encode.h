@@ -31,9 +31,11 @@ void vmt_encode_record(struct vmt_encoder *encoder, const struct vmt_record *rec
 
 void vmt_encode_stack(struct vmt_encoder *encoder, uint64_t time, uint64_t keep,
                       const uint32_t *labels, size_t count);
-/* These two are as vmt_encode_record(), but faster. */
+/* These are as vmt_encode_record(), but faster. */
 void vmt_encode_thread(struct vmt_encoder *encoder, uint64_t time, uint64_t id);
 void vmt_encode_sample(struct vmt_encoder *encoder, const struct vmt_record *record);
+/* For either end of a pause or a phase. */
+void vmt_encode_gc(struct vmt_encoder *encoder, const struct vmt_record *record, uint32_t name);
 
 /* Writes a record of stream 0, with no tail, as a block of its own. Safe in a signal handler. */
 int vmt_write_record(int fd, const struct vmt_record *record);

@@ -71,6 +71,14 @@ static inline uint32_t label_number(struct vmt_stream *stream, const char *label
     return number_of(stream, head->id, (enum vmt_kind)head->kind, label, head->length);
 }
 
+static inline uint32_t name_number(struct vmt_stream *stream, const char *text, size_t length)
+{
+    if (!length)
+        return 0;
+    return number_of(stream, vmtap_label_hash_(text, length) | UINT64_C(1) << 63, VMT_KIND_TEXT,
+                     text, length);
+}
+
 static inline bool has_room_for_label(const struct vmt_stream *stream, const char *label)
 {
     size_t room = VMT_RECORD_ROOM + VMT_LABEL_ROOM + (label ? vmt_label_head(label)->length : 0);
@@ -133,13 +141,8 @@ static struct pending measure(const struct vmt_record *record, const struct vmt_
 static void encode(struct vmt_stream *stream, const struct pending *pending)
 {
     uint32_t names[MAX_NAMES] = {0};
-    for (size_t name = 0; name < pending->names; name++) {
-        const char *text = pending->text[name];
-        size_t length = pending->length[name];
-        if (length)
-            names[name] = number_of(stream, vmt_label_hash(VMT_KIND_TEXT, text, length),
-                                    VMT_KIND_TEXT, text, length);
-    }
+    for (size_t name = 0; name < pending->names; name++)
+        names[name] = name_number(stream, pending->text[name], pending->length[name]);
     vmt_encode_record(&stream->encoder, pending->record, names);
 }
 
@@ -284,20 +287,42 @@ static void remember(struct vmt_stream *stream, const struct vmt_record *record)
     }
 }
 
-/* The common case, which has no names to measure. Returns false if put_any() is needed. */
+/* Shows `stack`, unless NULL, if the open block has room for it and a record with one name. */
+VMTAP_INLINE_ bool show_at_once(struct vmt_stream *stream, const struct vmt_record *record,
+                                const struct vmt_stack *stack, size_t name_length)
+{
+    size_t keep = stack ? frames_kept(stream, record, stack) : 0;
+    size_t depth = stack ? stack->depth : 0;
+    size_t room = 2 * (size_t)VMT_RECORD_ROOM + VMT_LABEL_ROOM + name_length;
+    for (size_t at = keep; at < depth; at++)
+        room += 3 + VMT_LABEL_ROOM + vmt_label_head(stack->labels[at])->length;
+    if (!stream->block || room > (size_t)(stream->end - stream->encoder.at) ||
+        stream->encoder.labels + depth - keep >= VMT_MAX_LABELS || depth > stream->stack_room)
+        return false;
+    if (stack)
+        show(stream, record, stack, keep);
+    return true;
+}
+
+/* The two common cases. They return false if put_any() is needed. */
 static bool put_sample(struct vmt_stream *stream, const struct vmt_record *record,
                        const struct vmt_stack *stack)
 {
-    size_t keep = frames_kept(stream, record, stack);
-    size_t fresh = stack->depth - keep;
-    size_t room = 2 * (size_t)VMT_RECORD_ROOM;
-    for (size_t at = keep; at < stack->depth; at++)
-        room += 3 + VMT_LABEL_ROOM + vmt_label_head(stack->labels[at])->length;
-    if (!stream->block || room > (size_t)(stream->end - stream->encoder.at) ||
-        stream->encoder.labels + fresh > VMT_MAX_LABELS || stack->depth > stream->stack_room)
+    if (!show_at_once(stream, record, stack, 0))
         return false;
-    show(stream, record, stack, keep);
     vmt_encode_sample(&stream->encoder, record);
+    vmt_stream_commit(stream, stream->encoder.at);
+    return true;
+}
+
+static bool put_gc(struct vmt_stream *stream, const struct vmt_record *record,
+                   const struct vmt_stack *stack)
+{
+    const char *name = record->as.gc.reason.text;
+    size_t length = vmt_text_length(name);
+    if (!show_at_once(stream, record, stack, length))
+        return false;
+    vmt_encode_gc(&stream->encoder, record, name_number(stream, name, length));
     vmt_stream_commit(stream, stream->encoder.at);
     return true;
 }
@@ -348,8 +373,9 @@ put_any(struct vmt_stream *stream, const struct vmt_record *record, const struct
 bool vmt_stream_put(struct vmt_stream *stream, const struct vmt_record *record,
                     const struct vmt_stack *stack)
 {
-    return (record->type == VMT_SAMPLE && stack && put_sample(stream, record, stack)) ||
-           put_any(stream, record, stack);
+    bool is_gc = record->type >= VMT_GC_BEGIN && record->type <= VMT_PHASE_END;
+    return (record->type == VMT_SAMPLE && put_sample(stream, record, stack)) ||
+           (is_gc && put_gc(stream, record, stack)) || put_any(stream, record, stack);
 }
 
 void vmt_stream_rest(struct vmt_stream *stream)
