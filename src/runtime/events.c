@@ -356,11 +356,19 @@ static void handle(vmt_state *state, const struct event *event)
     vmt_site_end(state, &site);
 }
 
+/* Two frequent events for which a trace need not take its stream back. */
+static inline bool changes_nothing(const vmt_state *state, enum vmtap_event_ type, uint64_t first)
+{
+    if (type == VMTAP_ON_THREAD_FREE_)
+        return is_tracing(state) && !state->stack.overlays.count;
+    return type == VMTAP_ON_POLL_ && !first && is_tracing(state);
+}
+
 void vmtap_on_event_(struct vmtap_context *context, enum vmtap_event_ type, uint64_t thread,
                      uint64_t first, uint64_t second, const char *name)
 {
     check(context, type, thread, first, second, name);
-    if (type == VMTAP_ON_POLL_ && !first && is_tracing(context->state_))
+    if (changes_nothing(context->state_, type, first))
         return;
     int saved = errno;
     bool background = second && (type == VMTAP_ON_PHASE_BEGIN_ || type == VMTAP_ON_PHASE_END_);

@@ -354,7 +354,8 @@ bool vmt_pseudo_is_whole(const struct vmt_pseudo *pseudo)
 {
     if (pseudo->status != VMT_STACK_LIVE || !pseudo->links)
         return false;
-    for (size_t link = 0; link < pseudo->links; link++)
+    /* With a walker, no thread's frames are unknown alone. */
+    for (size_t link = 0; !pseudo->walker->walk && link < pseudo->links; link++)
         if (pseudo->chain[link].unknown_at >= 0)
             return false;
     return true;
