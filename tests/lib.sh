@@ -77,6 +77,18 @@ not_under() {
     [[ $CFLAGS != *-fsanitize=$1* ]] || not_here "under this sanitizer, $2"
 }
 
+# start_target COMMAND...: sets `target` once it prints `ready`. Its input is descriptor 9.
+start_target() {
+    rm -f input
+    mkfifo input
+    : >output
+    "$@" <input >output &
+    # shellcheck disable=SC2034 # for the caller
+    target=$!
+    exec 9>input
+    wait_until grep -q ready output
+}
+
 # expect_equal ACTUAL EXPECTED [WHAT]
 expect_equal() {
     [ "$1" = "$2" ] || fail "${3:-value}: expected <$2>, got <$1>"

@@ -19,20 +19,5 @@ static const char help[] =
 
 int cli_check(int argc, char **argv)
 {
-    static const struct option options[] = {{"help", no_argument, NULL, 'h'},
-                                            VMT_ENGINE_OPTIONS{0}};
-    struct vmt_launch launch = {0};
-    for (int option; (option = getopt_long(argc, argv, "+:h", options, NULL)) != -1;) {
-        if (option == 'h')
-            return fputs(help, stdout) < 0;
-        if (!vmt_launch_option(&launch, option))
-            return cli_bad_option("check", option, argv);
-    }
-    if (optind == argc)
-        return vmt_usage_error("check", "name a command to run");
-    int status = vmt_launch_prepare(&launch, argv + optind);
-    if (!status)
-        status = vmt_check(launch.command);
-    vmt_launch_free(&launch);
-    return status;
+    return cli_launch("check", help, argc, argv, vmt_check);
 }

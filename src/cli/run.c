@@ -15,25 +15,15 @@ static const char help[] =
     "  vmtap run --lua -- haproxy -f haproxy.cfg &\n"
     "  vmtap top -p $!\n";
 
+static int become(char *const *command)
+{
+    execvp(command[0], command);
+    int status = errno == ENOENT ? 127 : 126;
+    vmt_error("cannot run %s: %s", command[0], strerror(errno));
+    return status;
+}
+
 int cli_run(int argc, char **argv)
 {
-    static const struct option options[] = {{"help", no_argument, NULL, 'h'},
-                                            VMT_ENGINE_OPTIONS{0}};
-    struct vmt_launch launch = {0};
-    for (int option; (option = getopt_long(argc, argv, "+:h", options, NULL)) != -1;) {
-        if (option == 'h')
-            return fputs(help, stdout) < 0;
-        if (!vmt_launch_option(&launch, option))
-            return cli_bad_option("run", option, argv);
-    }
-    if (optind == argc)
-        return vmt_usage_error("run", "name a command to run");
-    int status = vmt_launch_prepare(&launch, argv + optind);
-    if (!status) {
-        execvp(launch.command[0], launch.command);
-        status = errno == ENOENT ? 127 : 126;
-        vmt_error("cannot run %s: %s", launch.command[0], strerror(errno));
-    }
-    vmt_launch_free(&launch);
-    return status;
+    return cli_launch("run", help, argc, argv, become);
 }

@@ -16,17 +16,6 @@ need_drive() {
     [ "$(id -u)" = 0 ] || [ ! -e $scope ] || [ "$(cat $scope)" = 0 ] || skip "Yama forbids debugging"
 }
 
-# start_target COMMAND...: sets `target` once it prints `ready`. Its input is descriptor 9.
-start_target() {
-    rm -f input
-    mkfifo input
-    : >output
-    "$@" <input >output &
-    target=$!
-    exec 9>input
-    wait_until grep -q ready output
-}
-
 end_target() {
     exec 9>&-
     wait "$target"

@@ -11,13 +11,7 @@ end_target() {
 start() {
     need_feature VMT_LINUX "what only Linux has"
     end_target
-    rm -f input
-    mkfifo input
-    : >output
-    "$@" <input >output &
-    target=$!
-    exec 9>input
-    wait_until grep -q ready output
+    start_target "$@"
 }
 
 # build_toy [FLAG...]: ./engine, and its plug-in ./toy.so with those flags.

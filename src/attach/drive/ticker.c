@@ -4,16 +4,12 @@
 #include "base/memory.h"
 #include "base/message.h"
 #include "format/pace.h"
+#include "format/punctual.h"
 
 #include <pthread.h>
 #include <signal.h>
 #include <string.h>
 #include <unistd.h>
-
-#ifdef VMT_LINUX
-#include <sys/prctl.h>
-#include <sys/syscall.h>
-#endif
 
 /* Without a sampler the ticks only make engines refresh their counters and read the letter. */
 #define RENEWAL UINT64_C(10000000)
@@ -64,30 +60,10 @@ static void keep_ticking(struct vmt_ticker *ticker)
     }
 }
 
-/* Since Linux 6.12, a thread that asks for a short slice preempts others when it wakes. */
-static void be_punctual(void)
-{
-#ifdef VMT_LINUX
-    struct {
-        uint32_t size, policy;
-        uint64_t flags;
-        int32_t nice;
-        uint32_t priority;
-        uint64_t runtime, deadline, period;
-    } attributes;
-    prctl(PR_SET_TIMERSLACK, 1UL);
-    if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) == 0 &&
-        attributes.policy == SCHED_OTHER) {
-        attributes.runtime = 100000;
-        syscall(SYS_sched_setattr, 0, &attributes, 0);
-    }
-#endif
-}
-
 static void *run(void *argument)
 {
     struct vmt_ticker *ticker = argument;
-    be_punctual();
+    vmt_be_punctual();
     pthread_mutex_lock(&ticker->lock);
     ticker->error = -vmt_leases_begin();
     ticker->started = true;

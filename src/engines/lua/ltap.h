@@ -12,6 +12,7 @@
 #define VMTAP_STATIC_TLS
 #include <vmtap.h>
 
+#include "ltaptask.h"
 #include "ltapver.h"
 
 struct CallInfo;
@@ -109,20 +110,6 @@ LUAP_FUNC void luaP_centry_(lua_State *L, struct CallInfo *ci, lua_CFunction fun
     (l_unlikely(vmtap_entry_wanted(luaP_context(L))) ? luaP_centry_(L, ci, function) : (void)0)
 
 /* The tasks of the module's `run`: ltaptask.c */
-
-typedef struct luaP_Run luaP_Run;
-
-LUAP_FUNC uint64_t luaP_newtask(void);
-/* Begins the first turn. Returns 0 without memory. */
-LUAP_FUNC int luaP_beginrun(lua_State *L, uint64_t task, const char *name);
-LUAP_FUNC void luaP_endrun(lua_State *L);
-LUAP_FUNC void luaP_suspendruns(lua_State *L);
-LUAP_FUNC void luaP_continueruns(lua_State *L);
-/* Ends the runs in the frames above `place`. Only 5.1 needs it: later, `run` catches errors itself.
- */
-LUAP_FUNC void luaP_unwindruns(lua_State *L, ptrdiff_t place);
-/* `dead` will never go on. */
-LUAP_FUNC void luaP_dropruns(lua_State *L, lua_State *dead);
 
 #define luaP_runs(L) ((L)->run)
 

@@ -2,6 +2,7 @@
 
 #include "format/heap.h"
 #include "format/lock.h"
+#include "format/punctual.h"
 
 #include <errno.h>
 #include <sched.h>
@@ -64,25 +65,6 @@ void vmt_own_thread_leave_cpu(int cpu)
         sched_setaffinity(0, sizeof allowed, &allowed);
 }
 
-/* Since Linux 6.12, a thread that asks for a short slice preempts others when it wakes. */
-static void be_punctual(void)
-{
-    struct {
-        uint32_t size, policy;
-        uint64_t flags;
-        int32_t nice;
-        uint32_t priority;
-        uint64_t runtime, deadline, period;
-    } attributes;
-    prctl(PR_SET_TIMERSLACK, 1UL);
-    if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) == 0 &&
-        attributes.policy == SCHED_OTHER) {
-        attributes.size = sizeof attributes;
-        attributes.runtime = 100000;
-        syscall(SYS_sched_setattr, 0, &attributes, 0);
-    }
-}
-
 /* The sanitizers follow descriptors by number, and report on descriptor 2 from any thread. */
 static bool isolate(void)
 {
@@ -100,7 +82,7 @@ static void make_optional_calls(struct vmt_own_thread *thread)
         return;
     prctl(PR_SET_NAME, thread->name);
     if (thread->kind == VMT_PUNCTUAL)
-        be_punctual();
+        vmt_be_punctual();
     if (thread->kind != VMT_LIKE_THE_HOSTS)
         thread->isolated = isolate();
 }
