@@ -5,6 +5,7 @@
 #include "runtime/check/labels.h"
 #include "runtime/check/ledger.h"
 #include "runtime/check/spans.h"
+#include "runtime/check/tell.h"
 #include "runtime/check/walks.h"
 #include "runtime/context/os_thread.h"
 #include "runtime/context/registry.h"

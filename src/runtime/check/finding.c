@@ -1,13 +1,10 @@
 #include "runtime/check/finding.h"
 
-#include "runtime/os/journal.h"
-#include "runtime/os/log.h"
 #include "runtime/os/peek.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <unistd.h>
 
 /* An event is named as its probe is. A `#` marks an argument that is shown in decimal. */
 static const struct event_form {
@@ -95,13 +92,8 @@ struct vmt_quote vmt_quote(const char *text)
     return quote;
 }
 
-struct message {
-    size_t length;
-    char text[VMT_JOURNAL_TEXT];
-};
-
 /* A newline in a label must not pass for the end of a line. */
-__attribute__((format(printf, 2, 3))) static void say(struct message *message, const char *format,
+__attribute__((format(printf, 2, 3))) static void say(struct vmt_wording *message, const char *format,
                                                       ...)
 {
     char piece[1024];
@@ -117,7 +109,7 @@ __attribute__((format(printf, 2, 3))) static void say(struct message *message, c
     message->text[message->length] = '\0';
 }
 
-static void say_argument(struct message *message, const char *name, uint64_t value)
+static void say_argument(struct vmt_wording *message, const char *name, uint64_t value)
 {
     if (name && *name == '#')
         say(message, ", %s %" PRIu64, name + 1, value);
@@ -125,7 +117,7 @@ static void say_argument(struct message *message, const char *name, uint64_t val
         say(message, ", %s %#" PRIx64, name, value);
 }
 
-static void say_event(struct message *message, const struct vmt_checked_event *event)
+static void say_event(struct vmt_wording *message, const struct vmt_checked_event *event)
 {
     const struct event_form *form = &forms[event->type];
     bool has_thread = event->type < VMT_ON_CONTEXT_FREE && event->type != VMTAP_ON_HOST_PUSH_ &&
@@ -140,7 +132,7 @@ static void say_event(struct message *message, const struct vmt_checked_event *e
     say(message, ")");
 }
 
-static void say_stack(struct message *message, const struct vmt_told_stack *stack, bool with_ids)
+static void say_stack(struct vmt_wording *message, const struct vmt_told_stack *stack, bool with_ids)
 {
     if (!stack || !stack->title)
         return;
@@ -156,10 +148,10 @@ static void say_stack(struct message *message, const struct vmt_told_stack *stac
         say(message, "\n    and %zu more", stack->depth - VMT_FRAMES_TOLD);
 }
 
-void vmt_finding_tell(const struct vmt_finding *finding, const char *where,
-                      const struct vmt_told_stack *stack)
+struct vmt_wording vmt_finding_word(const struct vmt_finding *finding, const char *where,
+                                    const struct vmt_told_stack *stack)
 {
-    struct message message;
+    struct vmt_wording message;
     message.length = 0;
     say(&message, "%s", finding->sentence);
     say_event(&message, &finding->event);
@@ -168,11 +160,5 @@ void vmt_finding_tell(const struct vmt_finding *finding, const char *where,
     say(&message, "\n  cure: %s", vmt_rules[finding->rule].cure);
     say_stack(&message, stack, finding->listed.title != NULL);
     say_stack(&message, &finding->listed, true);
-    /* A host may exit from inside the engine when it fails. Only its parent learns whether it did.
-     */
-    char verb[32] = "fault";
-    if (finding->event.type == VMT_ON_EXIT && finding->rule == VMT_RULE_SPAN_ENDS)
-        snprintf(verb, sizeof verb, "doubt %ld", (long)getppid());
-    if (!vmt_journal_add(verb, message.text))
-        vmt_log("%s", finding->sentence);
+    return message;
 }

@@ -3,6 +3,7 @@
 #define VMT_RUNTIME_CHECK_FINDING_H
 
 #include "runtime/check/rules.h"
+#include "runtime/os/journal.h"
 
 #include <stdbool.h>
 #include <vmtap/context.h>
@@ -59,8 +60,13 @@ struct vmt_quote {
 
 struct vmt_quote vmt_quote(const char *text);
 
-/* Tells `vmtap check`, or without it the host's logger. `stack` may be NULL. */
-void vmt_finding_tell(const struct vmt_finding *finding, const char *where,
-                      const struct vmt_told_stack *stack);
+struct vmt_wording {
+    size_t length;
+    char text[VMT_JOURNAL_TEXT];
+};
+
+/* The fault, its event, its rule and its cure, on several lines. `stack` may be NULL. */
+struct vmt_wording vmt_finding_word(const struct vmt_finding *finding, const char *where,
+                                    const struct vmt_told_stack *stack);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include "format/records.h"
 #include "runtime/check/guard.h"
+#include "runtime/check/tell.h"
 
 #include <stdio.h>
 #include <unistd.h>
