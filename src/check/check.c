@@ -3,55 +3,31 @@
 #include "base/file.h"
 #include "base/message.h"
 #include "base/text.h"
+#include "check/recorded.h"
 #include "record/record.h"
 
 #include <inttypes.h>
 #include <string.h>
 #include <unistd.h>
 
-/* The numbers of a journal's `checked` entry, in their order. */
-enum { CONTEXTS, EVENTS, CALLS, SWITCHES, EXECUTIONS, PAUSES, WALKS, DECLINED, ABANDONED, TOTALS };
-
-enum { MOST_FAULTS_SHOWN = 10 };
-
-struct verdict {
-    uint64_t totals[TOTALS];
-    uint64_t faults, doubts;
-};
-
-static void print_lines(const char *text)
-{
-    while (*text) {
-        size_t length = strcspn(text, "\n");
-        vmt_note("%.*s", (int)length, text);
-        text += length + (text[length] != '\0');
-    }
-}
-
-static void take_fault(struct verdict *verdict, const char *text)
-{
-    if (++verdict->faults <= MOST_FAULTS_SHOWN)
-        print_lines(text + (*text == ' '));
-}
-
 /* A doubt is of an exit inside an execution. It is a fault only in a process that succeeded. */
-static void take_entry(struct verdict *verdict, char *entry, int status)
+static void take_entry(struct vmt_verdict *verdict, char *entry, int status)
 {
     char *words = entry + strcspn(entry, " ");
     if (!strncmp(entry, "checked ", strlen("checked "))) {
         for (size_t at = 0; at < TOTALS; at++)
             verdict->totals[at] += strtoull(words, &words, 10);
     } else if (!strncmp(entry, "fault ", strlen("fault "))) {
-        take_fault(verdict, words);
+        vmt_verdict_fault(verdict, words);
     } else if (!strncmp(entry, "doubt ", strlen("doubt "))) {
         if (strtol(words, &words, 10) == getpid() && status == 0)
-            take_fault(verdict, words);
+            vmt_verdict_fault(verdict, words);
         else
             verdict->doubts++;
     }
 }
 
-static void print_caveats(const struct verdict *verdict)
+static void print_caveats(const struct vmt_verdict *verdict)
 {
     const uint64_t *totals = verdict->totals;
     if (verdict->doubts)
@@ -69,7 +45,7 @@ static void print_caveats(const struct verdict *verdict)
                  vmt_count(totals[ABANDONED]).text);
 }
 
-static int conclude(const struct verdict *verdict, const struct vmt_recorded *run,
+static int conclude(const struct vmt_verdict *verdict, const struct vmt_recorded *run,
                     const char *command)
 {
     const uint64_t *totals = verdict->totals;
@@ -77,10 +53,7 @@ static int conclude(const struct verdict *verdict, const struct vmt_recorded *ru
         return vmt_error("%" PRIu64 " of %" PRIu64 " contexts did not balance", verdict->faults,
                          totals[CONTEXTS] > verdict->faults ? totals[CONTEXTS] : verdict->faults);
     if (!totals[CONTEXTS] && run->journal.engines)
-        return vmt_error(
-            "nothing of %s was checked: its contexts forbid profiling, or it is linked "
-            "with an older libvmtap than this command's",
-            command);
+        return vmt_error("nothing of %s was checked: its contexts forbid profiling", command);
     if (totals[EVENTS] <= totals[CONTEXTS])
         return vmt_error("%s reported no events: its engine must link libvmtap, and not be built "
                          "with VMTAP_PROBES_ONLY or VMTAP_DISABLE",
@@ -95,8 +68,7 @@ static int conclude(const struct verdict *verdict, const struct vmt_recorded *ru
     return run->status;
 }
 
-/* The recording is thrown away. It is there for its ticks, without which some engines never poll.
- */
+/* Some engines poll only at ticks, so the command is recorded. The files are thrown away. */
 int vmt_check(char *const *command)
 {
     char *folder = vmt_temporary_folder();
@@ -105,10 +77,13 @@ int vmt_check(char *const *command)
     char *path = vmt_format("%s/check.rec", folder);
     struct vmtap_options options = {.size = sizeof options, .path = path, .flags = VMTAP_CHECK};
     struct vmt_recorded run = vmt_run_recorded(command, &options);
-    struct verdict verdict = {0};
+    struct vmt_verdict verdict = {0};
     for (size_t at = 0; at < run.journal.others.count; at++)
         take_entry(&verdict, run.journal.others.at[at], run.status);
-    int status = run.ran ? conclude(&verdict, &run, command[0]) : run.status;
+    bool whole = vmt_check_recorded(&run.files, &verdict);
+    int status = run.status;
+    if (run.ran)
+        status = whole || verdict.faults ? conclude(&verdict, &run, command[0]) : VMT_FAILURE;
     for (size_t at = 0; at < run.files.count; at++)
         unlink(run.files.at[at]);
     unlink(path);

@@ -32,7 +32,7 @@ typedef struct luaP_State {
     int depth, room;
     struct vmtap_names names;
     const char *unnamed;
-    int opens_library; /* one whose functions luaP_module() is about to name */
+    int opens_library;            /* one whose functions luaP_module() is about to name */
     struct luaP_Compile *compile; /* the innermost */
     const GCObject *freeing;
     char *moved_stack;

@@ -93,8 +93,8 @@ struct vmt_quote vmt_quote(const char *text)
 }
 
 /* A newline in a label must not pass for the end of a line. */
-__attribute__((format(printf, 2, 3))) static void say(struct vmt_wording *message, const char *format,
-                                                      ...)
+__attribute__((format(printf, 2, 3))) static void say(struct vmt_wording *message,
+                                                      const char *format, ...)
 {
     char piece[1024];
     va_list arguments;
@@ -132,7 +132,8 @@ static void say_event(struct vmt_wording *message, const struct vmt_checked_even
     say(message, ")");
 }
 
-static void say_stack(struct vmt_wording *message, const struct vmt_told_stack *stack, bool with_ids)
+static void say_stack(struct vmt_wording *message, const struct vmt_told_stack *stack,
+                      bool with_ids)
 {
     if (!stack || !stack->title)
         return;
