@@ -1,4 +1,4 @@
-/* Runs a script with SystemTap. docs/systemtap.md explains the options. */
+/* Runs a script with SystemTap. docs/tracers.md explains the options. */
 #include "script/tracer.h"
 
 #include <errno.h>
