@@ -1,6 +1,6 @@
 #!/bin/bash
 # `make check-tracers`: runs scripts.test with each tracer, and then the other tools.
-# Name some of these to run only them: bpftrace trixie current dtrace stap others
+# Name some of these to run only them: bpftrace trixie current dtrace stap killed others
 # shellcheck source=../lib.sh
 . "$(dirname "$0")/../lib.sh"
 here=$(cd "$(dirname "$0")" && pwd)
@@ -19,6 +19,7 @@ run() {
     trixie | current) TRACER=bpftrace with_root "$1" bash "$here/scripts.test" ;;
     dtrace) TRACER=dtrace with_root current bash "$here/scripts.test" ;;
     stap) TRACER=stap bash "$here/guest.sh" bash "$here/scripts.test" ;;
+    killed) bash "$here/../attach/kill.test" ;;
     others) bash "$here/others.test" ;;
     *) echo "there is no part $1" && false ;;
     esac
@@ -40,9 +41,11 @@ report_each() {
 if [ $# -gt 0 ]; then
     report_each "$@"
 else
-    # The guest is a machine of its own, so it runs beside the rest.
+    # The guest is a machine of its own, and killed recorders mostly wait for the kernel.
     report stap &
+    guest=$!
+    report killed &
     report_each bpftrace trixie current dtrace others
     status=$?
-    wait $! && exit $status
+    wait $! && wait $guest && exit $status
 fi
