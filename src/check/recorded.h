@@ -5,8 +5,8 @@
 #ifndef VMT_CHECK_RECORDED_H
 #define VMT_CHECK_RECORDED_H
 
-#include "input/family.h"
 #include "check/verdict.h"
+#include "input/family.h"
 
 /* Passes over other recordings. Returns false, after reporting, if some events were not judged. */
 bool vmt_check_recorded(const vmt_paths *files, struct vmt_verdict *verdict);

@@ -16,6 +16,7 @@ need_drive() {
     [ "$(id -u)" = 0 ] || [ ! -e $scope ] || [ "$(cat $scope)" = 0 ] || skip "Yama forbids debugging"
 }
 
+# shellcheck disable=SC2154 # start_target sets it
 end_target() {
     exec 9>&-
     wait "$target"
