@@ -28,7 +28,8 @@ AS_CASE([$engine_source],
 AC_MSG_RESULT([${$2:-none}])
 AS_IF([test $engine_status != 0], [
     cat conftest.err >&AS_MESSAGE_LOG_FD
-    engine_error="cannot download the source of $1: `tail -n 1 conftest.err`"
+    dnl apt's first error is the cause of its others.
+    engine_error="cannot download the source of $1: `sed -n '/^E: /{p;q;};$p' conftest.err`"
     AS_IF([test $engine_status = 1 && test "$engine_choice" = auto],
         [AC_MSG_WARN([$engine_error])
          AC_MSG_WARN([$1 is left out; name a source with --with-$1-source])],

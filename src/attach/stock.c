@@ -45,12 +45,20 @@ static void read_banner(const char *text, struct vmt_stock *stock)
     stock->release = (int)release;
 }
 
+/* This command names the engines that it serves, which looks like their banners. */
+static bool is_this_command(const struct stat *file)
+{
+    struct stat own;
+    return stat("/proc/self/exe", &own) == 0 && own.st_dev == file->st_dev &&
+           own.st_ino == file->st_ino;
+}
+
 static struct vmt_stock search(const char *path)
 {
     struct vmt_stock stock = {0};
     struct stat about;
     /* Opening a device or a FIFO could block, or have an effect. */
-    if (stat(path, &about) != 0 || !S_ISREG(about.st_mode))
+    if (stat(path, &about) != 0 || !S_ISREG(about.st_mode) || is_this_command(&about))
         return stock;
     int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (file < 0)
