@@ -5,8 +5,9 @@
 programs=$VMTAP_SOURCE/tests/tracers/programs
 
 # Reads folded stacks, and prints them in order with the frames of collections and compiles taken out.
+# Only a recording names the innermost call past [cut].
 comparable() {
-    sed -E 's/;\[(gc|compile)[^];]*\]//g' |
+    sed -E 's/;\[(gc|compile)[^];]*\]//g; s/\[cut\];.* /[cut] /' |
         awk '{ count = $NF; sub(/ [0-9]+$/, ""); sum[$0] += count }
              END { for (stack in sum) if (sum[stack]) print stack, sum[stack] }' | LC_ALL=C sort
 }
@@ -20,7 +21,8 @@ sum_of() {
 # expect_counts_of_the_recorder FOLDED-FILE [REGEX]: it holds the calls of mixed.lua; with REGEX,
 # only the stacks that match are compared.
 expect_counts_of_the_recorder() {
-    vmtap record --trace -o recorder.rec -- vmtap-lua "$programs/mixed.lua" 2>recorder.log
+    vmtap record --trace -o recorder.rec -- vmtap-lua "$programs/mixed.lua" 2>recorder.log ||
+        fail "$(cat recorder.log)"
     vmtap export --format folded --value calls recorder.rec | grep -e "${2:-}" | comparable >recorder
     grep -e "${2:-}" "$1" | comparable >tracer
     diff recorder tracer >differences ||
