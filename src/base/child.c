@@ -118,13 +118,16 @@ int vmt_run(char *const *command, bool *ran)
     sigprocmask(SIG_SETMASK, &all, &mask);
     running =
         vmt_spawn(&(struct vmt_child){.command = command, .prepare = restore_mask, .data = &mask});
-    int error = errno;
-    *ran = running > 0;
-    for (int at = 0; *ran && at < PASSED; at++)
+    if (running < 0) {
+        int error = errno;
+        *ran = false;
+        restore_mask(&mask);
+        return cannot_run(command[0], error);
+    }
+    *ran = true;
+    for (int at = 0; at < PASSED; at++)
         sigaction(passed[at], &action, &before[at]);
     restore_mask(&mask);
-    if (!*ran)
-        return cannot_run(command[0], error);
     while (waitpid(running, &status, 0) < 0 && errno == EINTR)
         continue;
     for (int at = 0; at < PASSED; at++)
