@@ -100,6 +100,7 @@ int main(int argc, char **argv)
 {
     lua_State *L = luaL_newstate();
     luaL_openlibs(L);
+    luaL_openlibs(L); /* as a host may; it then opens nothing */
     lua_register(L, "now", now);
     lua_register(L, "spin", spin);
     lua_register(L, "sleep", nap);

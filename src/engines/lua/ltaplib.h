@@ -10,7 +10,10 @@ struct lua_State;
 LUAP_FUNC void luaP_name(struct lua_State *L, int (*function)(struct lua_State *),
                          const char *name);
 
-/* A standard library is about to be opened. Its functions get no label before luaP_module(). */
+/*
+ * A standard library is about to be opened, unless it is already; with NULL, no more are. Its
+ * functions get no label before luaP_module().
+ */
 LUAP_FUNC void luaP_library(struct lua_State *L, const char *name);
 
 /* Names the C functions of the module on top of the stack. */

@@ -174,7 +174,7 @@ void luaP_stored(lua_State *L, const char *key)
 /* Only these two store functions outside their modules, apart from metamethods. */
 void luaP_library(lua_State *L, const char *name)
 {
-    G(L)->tap.opens_library = strcmp(name, "io") != 0 && strcmp(name, "package") != 0;
+    G(L)->tap.opens_library = name && strcmp(name, "io") != 0 && strcmp(name, "package") != 0;
 }
 
 void luaP_storing_(lua_State *L)

@@ -7,7 +7,7 @@
 
 _Static_assert(offsetof(JSRuntime, vmtap) == 0, "vmt_js_of() casts a runtime");
 
-/* As quickjs.c has it further down; the compiler warns if the two differ. */
+/* As quickjs.c has it further down. */
 #define JS_CALL_FLAG_COPY_ARGV (1 << 1)
 
 static JSValue JS_CallInternal(JSContext *ctx, JSValueConst function, JSValueConst this_value,
