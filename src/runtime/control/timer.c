@@ -260,6 +260,8 @@ static void end(struct loop *loop)
     vmt_rest_forget();
     vmt_registry_unlock();
     count(loop);
+    /* First, so that whoever finds the file finished may start another. */
+    loop->timer->status = VMT_TIMER_STOPPING;
     vmt_output_finish(output);
 }
 
