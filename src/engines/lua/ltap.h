@@ -90,20 +90,12 @@ LUAP_FUNC void luaP_centry_(lua_State *L, struct CallInfo *ci, lua_CFunction fun
                 VMTAP_CALLER_STACK())
 #define luaP_return(L, ci)                                                                         \
     VMTAP_RETURN(luaP_context(L), VMTAP_ID(L), luaP_id(ci, ci), luaP_parent(ci))
-/*
- * luaP_return() where `result` is the function's own slot. Reading that again after a listener
- * spares a register that would hold it.
- */
+/* `result` is the function's own slot. Reading it again spares a register that would hold it. */
 #if VMTAP_LINKED
 #define luaP_returnto(L, result)                                                                   \
     do {                                                                                           \
-        VMTAP_FUNCTION_RETURN(VMTAP_ID(luaP_context(L)), VMTAP_ID(L), luaP_id((L)->ci, (L)->ci),   \
-                              luaP_parent((L)->ci));                                               \
-        if (l_unlikely(vmtap_pending_(luaP_context(L)))) {                                         \
-            VMTAP_CHANGE_STACK_(luaP_context(L), vmtap_leave_inline_, vmtap_on_return_,            \
-                                VMTAP_ID(L), luaP_id((L)->ci, (L)->ci), luaP_parent((L)->ci));     \
-            (result) = luaP_slot((L)->ci->func);                                                   \
-        }                                                                                          \
+        luaP_return(L, (L)->ci);                                                                   \
+        (result) = luaP_slot((L)->ci->func);                                                       \
     } while (0)
 #else
 #define luaP_returnto(L, result) luaP_return(L, (L)->ci)
